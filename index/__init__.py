@@ -1,0 +1,1 @@
+"""What is stored and searched: vector indexes, the bundle and the journal."""

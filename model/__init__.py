@@ -1,0 +1,1 @@
+"""Graphs, their features, the MoAlign encoder, the matcher and their training."""

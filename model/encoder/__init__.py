@@ -1,0 +1,1 @@
+"""The MoAlign encoder: section 3 of the paper."""

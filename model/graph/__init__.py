@@ -1,0 +1,1 @@
+"""The Graph, and the readers that make one from files."""

@@ -1,0 +1,1 @@
+"""From candidates to links: evidence, its weighing, and one-to-one probabilities."""
