@@ -1,0 +1,263 @@
+"""The bundle: a folder of training runs that never change, and a pointer to the one in use.
+
+A version's id ends in the checksum of its manifest, and the manifest lists the checksum of every
+other file, so the one line in CURRENT vouches for every byte that is served.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import xxhash
+from numpy.typing import NDArray
+
+from index.errors import BundleError
+from index.vectors import VectorIndex
+
+FORMAT_VERSION = 1
+
+_CURRENT = "CURRENT"
+_VERSIONS = "versions"
+_JOURNAL = "journal.sqlite"
+_MANIFEST = "manifest.json"
+_INCOMING = ".incoming"  # under versions/: the one being written
+_ID = re.compile(r"(?P<number>[0-9]{4,})-(?P<checksum>[0-9a-f]{16})")
+_NAME = re.compile(r"\w[\w.-]*")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What one version holds. Names such as `graphs.0.edges` become file names."""
+
+    manifest: Mapping[str, Any]
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    indexes: Mapping[str, VectorIndex] = field(default_factory=dict)
+
+
+class _NewerFormatError(BundleError):
+    """Unlike damage, which training again repairs, this also forbids writing."""
+
+
+def journal_path(bundle: Path) -> Path:
+    """Where the changes that outlive every version are kept."""
+    return bundle / _JOURNAL
+
+
+def current_version(bundle: Path) -> str:
+    """The id of the version in use. Cheap enough to poll."""
+    with _reading(bundle):
+        pointer = bundle / _CURRENT
+        if not pointer.is_file() and not _versions(bundle):
+            problem = "is not a bundle" if bundle.exists() else "does not exist"
+            raise BundleError(f"{bundle} {problem}. `moalign train --out FOLDER` makes a bundle.")
+        version = pointer.read_text("ascii", errors="replace").strip()
+    if not _ID.fullmatch(version):
+        raise _damaged(bundle, f"{_CURRENT} does not name a version")
+    return version
+
+
+def read_version(bundle: Path, version: str | None = None, device: str = "cpu") -> Contents:
+    """Check every file of a version, by default the current one, and map it into memory.
+
+    The result stays usable after the version is deleted. Its arrays are copy-on-write.
+    """
+    folder = bundle / _VERSIONS / (version or current_version(bundle))
+    with _reading(bundle), _locked(folder, fcntl.LOCK_SH):
+        manifest = _read_manifest(bundle, folder.name)
+        for name, checksum in manifest["files"].items():
+            if _checksum(folder / name) != checksum:
+                raise _damaged(bundle, f"{_VERSIONS}/{folder.name}/{name} fails its checksum")
+
+        def named(suffix: str) -> list[tuple[str, Path]]:
+            paths = (folder / name for name in manifest["files"])
+            return [(path.stem, path) for path in paths if path.suffix == suffix]
+
+        return Contents(
+            manifest["contents"],
+            {name: np.asarray(np.load(path, mmap_mode="c")) for name, path in named(".npy")},
+            {name: _map_table(path) for name, path in named(".arrow")},
+            {name: VectorIndex.load(path, device) for name, path in named(".faiss")},
+        )
+
+
+def check_target(bundle: Path) -> None:
+    """Raise unless a version can be written to `bundle`. Changes nothing."""
+    with _writing(bundle):
+        if _versions(bundle):
+            try:
+                with _reading(bundle):
+                    _read_manifest(bundle, current_version(bundle))
+            except _NewerFormatError:
+                raise
+            except BundleError:
+                pass  # a new version is the cure for damage
+        elif bundle.exists() and not _is_blank(bundle):
+            raise BundleError(
+                f"{bundle} exists and is not a bundle, so it was left as it is. "
+                "Name a new folder, an empty one or a bundle."
+            )
+        nearest = next(path for path in (bundle, *bundle.absolute().parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+
+
+def write_version(bundle: Path, contents: Contents) -> str:
+    """Add a version, make it current, and return its id. Keeps the one before, and no older."""
+    check_target(bundle)
+    versions, incoming = bundle / _VERSIONS, bundle / _VERSIONS / _INCOMING
+    with _writing(bundle):
+        versions.mkdir(parents=True, exist_ok=True)
+        with _locked(bundle, fcntl.LOCK_EX):
+            shutil.rmtree(incoming, ignore_errors=True)  # a killed writer's
+            try:
+                incoming.mkdir()
+                checksum = _write_files(incoming, contents)
+                number = max(_versions(bundle).values(), default=0) + 1
+                version = f"{number:04d}-{checksum}"
+                incoming.rename(versions / version)
+            finally:
+                shutil.rmtree(incoming, ignore_errors=True)
+            _sync(versions)
+            keep = {version}
+            with suppress(BundleError):
+                keep.add(current_version(bundle))
+            _point_to(bundle, version)
+            _delete_versions(bundle, _versions(bundle).keys() - keep)
+    return version
+
+
+def _versions(bundle: Path) -> dict[str, int]:
+    """The id and serial number of each version. A folder that has one is a bundle."""
+    matches = (_ID.fullmatch(path.name) for path in (bundle / _VERSIONS).glob("*"))
+    return {match[0]: int(match["number"]) for match in matches if match}
+
+
+def _is_blank(folder: Path) -> bool:
+    """Whether it holds at most what a new volume, a killed first run or a restored journal does."""
+    if not folder.is_dir():
+        return False
+    names = {path.name for path in folder.iterdir()}
+    if (folder / _VERSIONS).is_dir():
+        names.remove(_VERSIONS)
+        names.update(f"{_VERSIONS}/{path.name}" for path in (folder / _VERSIONS).iterdir())
+    journal = {_JOURNAL, f"{_JOURNAL}-wal", f"{_JOURNAL}-shm"}
+    return names <= {"lost+found", f"{_VERSIONS}/{_INCOMING}", *journal}
+
+
+def _write_files(folder: Path, contents: Contents) -> str:
+    """Write a version's files durably, and return the checksum of its manifest."""
+    for name in (*contents.arrays, *contents.tables, *contents.indexes):
+        if not _NAME.fullmatch(name):
+            raise ValueError(f"{name!r} cannot name a file in a bundle")
+    for name, array in contents.arrays.items():
+        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+    for name, table in contents.tables.items():
+        with (folder / f"{name}.arrow").open("wb") as file:
+            table.write_ipc(file, record_batch_size=max(table.height, 1))  # maps as one chunk
+    for name, index in contents.indexes.items():
+        index.save(folder / f"{name}.faiss")
+    files = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
+    manifest = {"format_version": FORMAT_VERSION, "contents": contents.manifest, "files": files}
+    (folder / _MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+    for path in (*folder.iterdir(), folder):
+        _sync(path)
+    return _checksum(folder / _MANIFEST)
+
+
+def _read_manifest(bundle: Path, version: str) -> Any:
+    path = bundle / _VERSIONS / version / _MANIFEST
+    # The format comes first, since a newer one may well be checked in another way.
+    with suppress(ValueError, LookupError, TypeError):
+        manifest = json.loads(path.read_bytes())
+        if (found := manifest["format_version"]) > FORMAT_VERSION:
+            raise _NewerFormatError(
+                f"{bundle} has bundle format {found}, and this MoAlign reads up to format "
+                f"{FORMAT_VERSION}. Upgrade MoAlign."
+            )
+        if version.endswith(f"-{_checksum(path)}"):
+            return manifest
+    raise _damaged(bundle, f"{_VERSIONS}/{version}/{_MANIFEST} fails its checksum")
+
+
+def _map_table(path: Path) -> pl.DataFrame:
+    # Polars' own reader copies, which would cost every worker of a service the whole table.
+    with pa.memory_map(str(path.absolute())) as file:
+        return pl.DataFrame(pa.ipc.open_file(file).read_all())
+
+
+def _point_to(bundle: Path, version: str) -> None:
+    draft = bundle / f".{_CURRENT}.new"
+    draft.write_text(f"{version}\n")
+    _sync(draft)
+    draft.replace(bundle / _CURRENT)
+    _sync(bundle)
+    _sync(bundle.absolute().parent)
+
+
+def _delete_versions(bundle: Path, versions: set[str]) -> None:
+    """Mapped files outlive their names. A version that is being opened waits for the next run."""
+    for version in versions:
+        folder = bundle / _VERSIONS / version
+        with suppress(OSError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            shutil.rmtree(folder)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+
+
+def _damaged(bundle: Path, problem: str) -> BundleError:
+    return BundleError(f"{bundle} is damaged: {problem}. Restore it from a copy, or train again.")
+
+
+@contextmanager
+def _reading(bundle: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise _damaged(bundle, f"{os.path.relpath(error.filename, bundle)} is missing") from error
+    except OSError as error:
+        raise BundleError(f"Cannot read {bundle}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _writing(bundle: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BundleError(f"Cannot write to {bundle}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _descriptor(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _locked(folder: Path, mode: int) -> Iterator[None]:
+    """The system drops this lock when its process dies, and it needs no right to write."""
+    with _descriptor(folder) as descriptor:
+        fcntl.flock(descriptor, mode)
+        yield
+
+
+def _sync(path: Path) -> None:
+    with _descriptor(path) as descriptor:
+        os.fsync(descriptor)
