@@ -1,0 +1,83 @@
+"""Finds a model's files, in a folder or on the Hugging Face hub, and loads them quietly."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from model.errors import InputError
+
+SETTINGS = ["*.json", "*.txt", "*.model"]
+WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Turns the many errors of the hub, its client and transformers into one line."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(
+            f'The model "{name}" cannot be used. Check its name and the connection to the '
+            f"Hugging Face hub, or name a folder that holds it. The cause: {cause}"
+        ) from error
+
+
+def pin(name: str) -> tuple[str, str]:
+    """A model's lasting name and its revision. One that was fetched before needs no network."""
+    if Path(name).is_dir():
+        return str(Path(name).resolve()), _digest(Path(name))
+    try:
+        return name, _snapshot(name, None, ["config.json"], offline=True).name
+    except OSError:
+        return name, _snapshot(name, None, ["config.json"]).name
+
+
+def folder_of(name: str, revision: str) -> Path:
+    """Where that revision's files are, once any that are missing have been fetched."""
+    if Path(name).is_absolute():
+        if _digest(Path(name)) != revision:
+            raise InputError(
+                f"The model folder {name} is missing, or has changed since training. "
+                "Restore it, or train again."
+            )
+        return Path(name)
+    for weights in WEIGHTS:
+        folder = _snapshot(name, revision, [*SETTINGS, weights])
+        if any(folder.glob(weights)):
+            break
+    return folder
+
+
+def load_transformer(folder: Path, dtype: torch.dtype) -> Any:
+    """The model without its task's head. No code from the folder is run."""
+    import transformers  # takes seconds, which a cached run never pays
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers.AutoModel.from_pretrained(folder, dtype=dtype, trust_remote_code=False)
+
+
+def _snapshot(name: str, revision: str | None, files: list[str], offline: bool = False) -> Path:
+    from huggingface_hub import logging, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    logging.set_verbosity_error()
+    disable_progress_bars()
+    return Path(
+        snapshot_download(name, revision=revision, allow_patterns=files, local_files_only=offline)
+    )
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(path for pattern in SETTINGS + WEIGHTS for path in folder.glob(pattern)):
+        with path.open("rb") as file:
+            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

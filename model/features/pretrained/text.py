@@ -1,0 +1,99 @@
+"""Text through a transformers model: the mean of its tokens' last states, at unit length."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from model.features.pretrained.card import ModelCard
+from model.features.pretrained.embedder import Embedder
+from model.features.pretrained.hub import folder_of, load_transformer, pin
+from model.progress import Progress, silent
+
+MAX_TOKENS = 128  # what the default model was trained on; a description opens with its subject
+MAX_CHARACTERS = 16 * MAX_TOKENS  # beyond any tokens that count, so a huge text costs no more
+TEXTS_A_STEP = 2048  # stored together: all that an interrupted run can lose
+CPU_TOKENS_A_BATCH = 1024  # small enough for the activations to stay in the processor's cache
+GPU_TOKENS_A_BATCH = 32768
+
+
+class TextNetwork(nn.Module):
+    """A tokenizer and its encoder."""
+
+    def __init__(self, folder: Path, max_tokens: int, dtype: torch.dtype) -> None:
+        super().__init__()
+        from transformers import AutoTokenizer
+
+        model = load_transformer(folder, dtype)
+        if model.main_input_name != "input_ids":
+            raise ValueError("it is not a text model")
+        self.encoder = model.get_encoder() if model.config.is_encoder_decoder else model
+        self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        self.max_tokens = min(max_tokens, self.tokenizer.model_max_length)
+
+    def forward(self, texts: list[str]) -> Tensor:
+        """[texts, width]. Texts of like length run together, so that little is spent on padding."""
+        tokens = self.tokenizer(texts, truncation=True, max_length=self.max_tokens)["input_ids"]
+        budget = CPU_TOKENS_A_BATCH if self.encoder.device.type == "cpu" else GPU_TOKENS_A_BATCH
+        batches = list(_batches([len(row) for row in tokens], budget))
+        vectors = torch.cat([self._pool([tokens[row] for row in batch]) for batch in batches])
+        return vectors[np.argsort(np.concatenate(batches))]
+
+    def _pool(self, tokens: list[list[int]]) -> Tensor:
+        longest, pad = max(1, *map(len, tokens)), self.tokenizer.pad_token_id or 0
+        device = self.encoder.device
+        ids = torch.tensor([row + [pad] * (longest - len(row)) for row in tokens], device=device)
+        lengths = torch.tensor([len(row) for row in tokens], device=device)
+        mask = torch.arange(longest, device=device) < lengths[:, None]
+        states = self.encoder(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+        return nn.functional.normalize(states.float().where(mask[..., None], 0).sum(1), dim=1)
+
+
+def _batches(lengths: list[int], budget: int) -> Iterator[NDArray[np.intp]]:
+    """Rows, longest first, in batches that hold at most `budget` tokens once padded."""
+    rows = np.argsort(lengths, kind="stable")[::-1]
+    while len(rows):
+        size = budget // max(1, lengths[rows[0]])
+        yield rows[:size]
+        rows = rows[size:]
+
+
+class TextEmbedder(Embedder[TextNetwork]):
+    """Any Hugging Face text model, by name or from a folder."""
+
+    def embed(
+        self, texts: Sequence[str], progress: Progress = silent, cache: bool = True
+    ) -> NDArray[np.float32]:
+        """[texts, width], unit length. Each distinct text is computed once."""
+        contents = [text[:MAX_CHARACTERS].encode(errors="replace") for text in texts]
+        # Ordered by content, so that batches, and with them rounding, ignore the order given.
+        distinct = sorted(set(contents), key=lambda content: (len(content), content))
+        vectors = np.empty((len(distinct), self.card.width), np.float32)
+        with self._cache(cache) as store:
+            for start in range(0, len(distinct), TEXTS_A_STEP):
+                step = distinct[start : start + TEXTS_A_STEP]
+                for row, record in enumerate(store.records(step, self._compute), start):
+                    vectors[row] = np.frombuffer(record, np.float32)
+                progress("Embedding text", start + len(step), len(distinct))
+        rows = {content: row for row, content in enumerate(distinct)}
+        return vectors[[rows[content] for content in contents]]
+
+    def _compute(self, contents: list[bytes]) -> dict[bytes, bytes]:
+        with self._running() as network:
+            vectors = network([content.decode() for content in contents]).cpu().numpy()
+        return dict(zip(contents, map(np.ndarray.tobytes, vectors), strict=True))
+
+    @staticmethod
+    def _describe(name: str, precision: str) -> ModelCard:
+        return ModelCard(*pin(name), "mean", MAX_TOKENS, precision, width=0)
+
+    def _load(self, dtype: torch.dtype) -> TextNetwork:
+        folder = folder_of(self.card.name, self.card.revision)
+        return TextNetwork(folder, self.card.input_size, dtype)
+
+    def _probe(self) -> int:
+        with self._running() as network:
+            return int(network(["entity"]).shape[1])
