@@ -1,38 +1,53 @@
-"""Nearest neighbours by inner product, through FAISS."""
+"""Nearest neighbours by inner product, through FAISS.
 
-import math
+A large index on the CPU shortlists by 4-bit product codes, then scores the shortlist exactly.
+Unlike inverted lists, that needs no clusters, and vectors made from random anchors form few.
+A GPU compares with every vector, at any size.
+"""
+
+import threading
+from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import faiss
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Hits = tuple[NDArray[np.float32], NDArray[np.int64]]
+# docs/bundle.md has the measurements behind these.
+EXACT_UP_TO = 20_000
+_SHORTLIST = 4  # times k
+_LEAST_SHORTLIST = 64
+_MOST_CODES = 256  # FAISS adds up their 8-bit scores in 16 bits
+_SAMPLE = 1024  # plenty to place 16 centroids in a plane
 
-EXACT_UP_TO = 50_000
+_GPU_MAX_K = 2048
+_GPU_LOCK = threading.Lock()  # FAISS's GPU resources serve one thread at a time, even to read
 
 
 class VectorIndex:
-    """An unchanging set of vectors: exact when small, approximate when large."""
+    """An unchanging set of vectors, safe to search from many threads.
+
+    `device` is spelled as in torch. `cuda` falls back on the CPU unless faiss-gpu is installed.
+    """
 
     def __init__(self, index: faiss.Index, device: str = "cpu") -> None:
         self._index = index
+        self._on_gpu = _copy_to_gpu(self._flat, device)
 
     @classmethod
-    def build(cls, vectors: ArrayLike, device: str = "cpu") -> Self:
+    def build(cls, vectors: ArrayLike, device: str = "cpu", *, exact: bool | None = None) -> Self:
+        """Index the rows of `vectors`. Their number decides `exact`, unless it is given."""
         rows = np.ascontiguousarray(vectors, np.float32)
-        count, width = rows.shape
-        index: Any = faiss.IndexFlatIP(width)
-        if count > EXACT_UP_TO:
-            index = faiss.IndexIVFFlat(index, width, math.isqrt(count), faiss.METRIC_INNER_PRODUCT)
-            index.nprobe = 32
-            index.train(rows)
+        if exact is None:
+            exact = len(rows) <= EXACT_UP_TO
+        index = faiss.IndexFlatIP(rows.shape[1]) if exact else _shortlisting_index(rows)
         index.add(rows)
         return cls(index, device)
 
     @classmethod
     def load(cls, path: Path, device: str = "cpu") -> Self:
+        """Map a saved index into memory, where other processes share it."""
         return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC), device)
 
     def save(self, path: Path) -> None:
@@ -42,9 +57,51 @@ class VectorIndex:
     def __len__(self) -> int:
         return self._index.ntotal
 
-    def search(self, queries: ArrayLike, k: int) -> Hits:
+    def vectors(self) -> NDArray[np.float32]:
+        """A copy of the rows, as they were given."""
+        return self._flat.reconstruct_n(0, len(self))
+
+    def search(self, queries: ArrayLike, k: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        """Each query's best `min(k, len(self))` scores and rows, best first; -1 for no row."""
         rows = np.ascontiguousarray(queries, np.float32)
         k = min(k, len(self))
         if not (k and len(rows)):
             return np.empty((len(rows), k), np.float32), np.empty((len(rows), k), np.int64)
+        if self._on_gpu is not None and k <= _GPU_MAX_K:
+            with _GPU_LOCK:
+                return self._on_gpu.search(rows, k)
+        if isinstance(self._index, faiss.IndexRefine):
+            shortlist = faiss.IndexRefineSearchParameters()
+            shortlist.k_factor = max(_SHORTLIST, _LEAST_SHORTLIST / k)
+            return self._index.search(rows, k, params=shortlist)
         return self._index.search(rows, k)
+
+    @property
+    def _flat(self) -> faiss.Index:
+        if isinstance(self._index, faiss.IndexRefine):
+            return self._index.refine_index
+        return self._index
+
+
+def _shortlisting_index(rows: NDArray[np.float32]) -> faiss.Index:
+    count, width = rows.shape
+    codes, odd = divmod(width, 2)  # coarser codes than one for two dimensions miss too much
+    if odd or codes > _MOST_CODES:
+        return faiss.IndexFlatIP(width)
+    index = faiss.index_factory(width, f"PQ{codes}x4fs,RFlat", faiss.METRIC_INNER_PRODUCT)
+    index.train(rows[np.linspace(0, count - 1, _SAMPLE, dtype=int)])
+    return index
+
+
+def _copy_to_gpu(flat: faiss.Index, device: str) -> faiss.Index | None:
+    kind, _, number = device.partition(":")
+    if kind != "cuda" or not flat.ntotal or not faiss.get_num_gpus():
+        return None
+    with _GPU_LOCK:
+        return faiss.index_cpu_to_gpu(_gpu_resources(), int(number or 0), flat)
+
+
+@cache
+def _gpu_resources() -> "faiss.StandardGpuResources":
+    """One for all indexes, since each reserves scratch memory on the device."""
+    return faiss.StandardGpuResources()
