@@ -44,7 +44,7 @@ RELATIONS = (
 
 ZIPF = 0.8  # how steeply fame falls with rank: a few hubs, and a long tail
 TRAITS = (8, 6, 5, 8, 6)  # choices of colour, shape, mark, mark's colour and material
-SYLLABLES = pl.Series(map("".join, product("bdfgklmnprstvz", "aeiou", ["", "", "l", "n", "r"])))
+SYLLABLES = pl.Series(map("".join, product("bdfghklmprstvz", "aeiou", ["", "", "l", "n", "r"])))
 
 
 @dataclass(frozen=True)
