@@ -1,11 +1,16 @@
 """One side of an alignment, whatever files it came from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import polars as pl
+
+from model.arrays import Ints
+from model.graph.names import by_name_rank, local_name, words
 
 
 class Side(IntEnum):
@@ -34,6 +39,10 @@ class Attribute:
     decimal_comma: bool = False
     day_first: bool = False
 
+    @property
+    def is_value(self) -> bool:
+        return self.kind in ("number", "date")
+
 
 @dataclass(frozen=True)
 class Graph:
@@ -50,7 +59,7 @@ class Graph:
     facts: pl.DataFrame
     """`entity` Int32, `attribute` Enum, `text` String, `number` Float64. Labels are facts too.
 
-    `number` is null for text, and a decimal year for a date.
+    `number` is a decimal year for a date. It is null for text, even in an attribute of numbers.
     """
     types: pl.DataFrame
     """`entity` Int32, `type` Enum."""
@@ -65,3 +74,48 @@ class Graph:
 
     def __len__(self) -> int:
         return self.entities.height
+
+    def number(self, id: str) -> int | None:
+        """The entity with this id."""
+        return self._numbers.get(id)
+
+    def numbers(self, ids: Iterable[str]) -> Ints:
+        """The entities with these ids; -1 for an unknown one."""
+        return np.array([self._numbers.get(id, -1) for id in ids], np.int64)
+
+    def attribute_named(self, name: str) -> str | None:
+        """The attribute of that name, in any letter case and with or without its namespace."""
+        return name if name in self.attributes else self._spellings.get(words(name))
+
+    def types_named(self, name: str) -> list[str]:
+        """The type of that name, or those that differ from it in letter case, prefix or namespace."""
+        known = categories(self.types["type"])
+        bare = {name.lower(), name.rpartition(":")[2].lower()}
+        return [name] if name in known else [t for t in known if local_name(t).lower() in bare]
+
+    @cached_property
+    def main_attribute(self) -> str | None:
+        """The attribute that names an entity, or else the one that most often describes it."""
+        if labels := [name for name, how in self.attributes.items() if how.kind == "label"]:
+            return by_name_rank(labels)[0]
+        texts = [name for name, how in self.attributes.items() if how == Attribute("text")]
+        uses = dict(self.facts["attribute"].value_counts().iter_rows())
+        return max(texts, key=lambda name: uses.get(name, 0), default=None)
+
+    @cached_property
+    def edges_by_tail(self) -> pl.DataFrame:
+        return self.edges.sort("tail", "relation", "head").rechunk()
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(self.entities["id"].to_list(), range(len(self)), strict=True))
+
+    @cached_property
+    def _spellings(self) -> dict[tuple[str, ...], str]:
+        return {words(name): name for name in self.attributes if words(name)}
+
+
+def categories(names: pl.Series) -> list[str]:
+    """The names that an Enum column can hold, in the order of their codes."""
+    assert isinstance(names.dtype, pl.Enum)
+    return names.dtype.categories.to_list()

@@ -1,0 +1,131 @@
+"""Finds the header of a table of entities, and gives each column its role."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from model.errors import InputError
+from model.graph.attributes import CODE_WORDS
+from model.graph.files import Reading, examples
+from model.graph.names import NAME_WORDS, by_name_rank, name_rank, words
+from model.graph.options import Role
+from model.graph.pictures import PICTURE_WORDS, is_picture
+from model.graph.tables import Cells, filled
+from model.graph.values import read_date
+
+ID_NAMES = ("id", "entity id", "identifier", "uri", "iri", "uuid", "guid", "uid", "key", "pk")
+ID_NAMES += ("qid", "entity", "node")
+ROW_NUMBER_NAMES = ("", "unnamed 0", "index", "index level 0", "row", "no", "nr")
+TYPE_NAMES = ("type", "types", "rdf type", "entity type", "node type", "class", "kind")
+VECTOR_WORDS = {"vector", "vectors", "embedding", "embeddings"}
+TEXT_WORDS = {"text", "description", *NAME_WORDS}
+
+
+def find_header(head: list[Cells]) -> tuple[int, bool]:
+    """The first full row, or the first with a usual column name if a title comes before it."""
+    width = max(map(filled, head))
+    for start, row in enumerate(head):
+        usual = any(_plain(cell) in ("id", "uri", "name", "label", "title") for cell in row if cell)
+        if usual and filled(row) > width / 2 and not any(map(_is_value, row)):
+            return start, True
+    start = next(i for i, row in enumerate(head) if filled(row) + (row[0] is None) >= 0.8 * width)
+    named = any(name_rank(cell) or _plain(cell) in ID_NAMES for cell in head[start] if cell)
+    return start, named or not any(map(_is_value, head[start]))
+
+
+def assign_roles(path: Path, table: pl.DataFrame, reading: Reading) -> dict[str, Role | None]:
+    """None for a column whose values are to decide between text, number and date."""
+    told = {name: reading.options.role(reading.side, name) for name in table.columns}
+    roles = {name: told[name] or _role(table[name]) for name in table.columns}
+    ids = [name for name in told if told[name] == "id"]
+    if len(ids) > 1:
+        raise InputError(f"{path}: only one column can be the id, not {examples(ids)}.")
+    free = [name for name in table.columns if not roles[name] and table[name].dtype == pl.String]
+    if not ids and (found := _id_column(table, free)):
+        roles[found] = "id"
+    for name in free:  # the order of rows is no evidence
+        if not roles[name] and _is_row_number(table[name]):
+            roles[name] = "skip"
+            reading.note(path, f'column "{name}" only numbers the rows, and is skipped.')
+    return roles
+
+
+def natural_key(table: pl.DataFrame, names: list[str]) -> str | None:
+    """For a table without ids: a code, name or first column that tells every row apart."""
+    codes = [name for name in names if CODE_WORDS.intersection(words(name)[-1:])]
+    labels = by_name_rank([name for name in names if name_rank(name)])
+    first = [name for name in table.columns[:1] if name in names]
+    keys = (table[name] for name in (*codes, *labels, *first))
+    return next((key.name for key in keys if _is_key(key) and not key.has_nulls()), None)
+
+
+def most_name_like(table: pl.DataFrame, names: list[str]) -> str | None:
+    """Of these text columns, the one whose values are most often distinct, wordy and short."""
+
+    def score(name: str) -> tuple[float, str]:
+        texts = values_of(table[name]).unique()
+        fit = texts.str.contains(r"^[^@/]*\p{L}[\p{L} ]").sum() + len(texts) / 10
+        length = texts.str.len_chars().sum() / max(len(texts), 1)
+        named = 4 if set(NAME_WORDS).intersection(words(name)) else 1
+        return named * fit * min(1, 60 / max(length, 1)), name
+
+    return max(names, key=score, default=None)
+
+
+def values_of(column: pl.Series) -> pl.Series:
+    """Every value in a column that may hold lists."""
+    values = column.explode() if isinstance(column.dtype, pl.List) else column
+    return values.drop_nulls().cast(pl.String)
+
+
+def _role(column: pl.Series) -> Role | None:
+    parts = set(words(column.name))
+    if column.dtype == pl.Binary:
+        return "picture"
+    if _is_vector(column, named=bool(parts & VECTOR_WORDS)):
+        return "text_vector" if parts & TEXT_WORDS else "picture_vector"
+    if _plain(column.name) in TYPE_NAMES:
+        return "type"
+    values = values_of(column)
+    pictures = is_picture(values, named=bool(parts & PICTURE_WORDS)).sum()
+    return "picture" if pictures > len(values) / 2 and _plain(column.name) != "id" else None
+
+
+def _is_vector(column: pl.Series, named: bool) -> bool:
+    cells = column.drop_nulls().head(10).to_list()
+    texts = [" ".join(map(str, cell)) if isinstance(cell, list) else cell for cell in cells]
+    numbers = rf"\[?\s*(?:[-+]?[\d.]+(?:e[-+]?\d+)?(?:[\s,;]+|\]?$)){{{2 if named else 32},}}\]?"
+    return bool(texts) and all(re.fullmatch(numbers, text) and "." in text for text in texts)
+
+
+def _id_column(table: pl.DataFrame, names: list[str]) -> str | None:
+    names = [name for name in names if table[name].count()]
+    named = [name for wanted in ID_NAMES for name in names if _plain(name) == wanted]
+    likely = [name for name in names if "id" in words(name)[:1] + words(name)[-1:]]
+    likely += [name for name in names if _plain(name) in ROW_NUMBER_NAMES and name != "#1"]
+    likely += [n for n in names if n == "#1" and (table.width > 1 and _is_spaceless(table[n]))]
+    sure = [name for name in named if _plain(name) in ID_NAMES[:2] or _is_key(table[name], 0.9)]
+    return next(iter(sure + [name for name in likely if _is_key(table[name], 0.9)]), None)
+
+
+def _is_key(column: pl.Series, share: float = 1) -> bool:
+    return column.dtype == pl.String and column.drop_nulls().n_unique() >= share * len(column)
+
+
+def _is_spaceless(column: pl.Series) -> bool:
+    return not column.str.contains(" ").any()
+
+
+def _is_row_number(column: pl.Series) -> bool:
+    numbers = column.cast(pl.Int64, strict=False)
+    counts_up = numbers.count() == len(column) > 1 and (numbers.diff().drop_nulls() == 1).all()
+    return counts_up and _plain(column.name) in ROW_NUMBER_NAMES
+
+
+def _is_value(cell: str | None) -> bool:
+    return bool(cell and (re.fullmatch(r"-?[\d.,]+|\w+://.*", cell) or read_date(cell)))
+
+
+def _plain(name: str) -> str:
+    return " ".join(words(re.sub(r"^#\d+$", "", name)))

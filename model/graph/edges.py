@@ -1,0 +1,145 @@
+"""A table with a row for each edge, beside a table of entities or as a whole graph."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from model.errors import InputError
+from model.graph.attributes import infer_attributes
+from model.graph.build import Tables
+from model.graph.delimited import SEPARATORS
+from model.graph.files import Reading
+from model.graph.ids import resolve
+from model.graph.names import words
+from model.graph.records import UNNAMED_RELATION
+from model.graph.tables import Cells, filled, read_table
+
+NAMES = {
+    "head": "(head|source|src|from|subject|subj|start|h|s|(entity|node|id) ?1)( id| entity| node)?",
+    "relation": "(relation|relationship|rel|predicate|pred|property|edge|type|label|r|p)"
+    "( id| type| name)?",
+    "tail": "(tail|target|dst|to|object|obj|end|t|o|(entity|node|id) ?2)( id| entity| node)?",
+}
+
+
+def read_edges(path: Path, ids: pl.Series, reading: Reading) -> pl.DataFrame:
+    """`head`, `relation`, `tail`. `ids` are those of the table of entities, if there is one."""
+
+    def find_header(head: list[Cells]) -> tuple[int, bool]:
+        named = next((i for i, row in enumerate(head) if _named(row)), None)
+        if named is not None:
+            return named, True
+        width = min(3, max(map(filled, head)))
+        known = [resolve(pl.Series(row, dtype=pl.String), ids).count() for row in head]
+        start = next(i for i, row in enumerate(head) if filled(row) >= width)
+        first = next((i for i, count in enumerate(known) if count), 0)
+        # Under a header of unknown words, both ends of most rows are entities.
+        if start == first - 1 and known.count(0) == first and filled(head[start]) > 1:
+            return start, True
+        return start, False
+
+    table = read_table(path, reading, find_header, SEPARATORS + " ")
+    if table.is_empty():
+        reading.note(path, "it holds no edges.")
+        return Tables().edges
+    edges = _edges(path, table, ids, reading)
+    if ids.is_empty():
+        return edges
+    ends = pl.concat([edges["head"], edges["tail"]]).unique().sort()
+    found = resolve(ends, ids)
+    if not found.count():
+        raise InputError(
+            f'{path}: none of its ids, such as "{ends[0]}", is in the table of entities, which has '
+            f'"{ids[0]}". If the wrong column was taken for the id, use --role COLUMN=id.'
+        )
+    reading.report(path, "ids that have no row, added as entities", ends.filter(found.is_null()))
+    changed = found != ends
+    reading.report(path, "ids matched despite their spelling", ends.filter(changed))
+    respell = pl.col("head", "tail").replace(ends.filter(changed), found.filter(changed))
+    return edges.with_columns(respell)
+
+
+def names_an_edge(row: Cells) -> bool:
+    return bool(_named(row))
+
+
+def holds_triples(head: list[Cells]) -> bool:
+    """Whether a file that is a whole graph has a row for each triple, rather than each entity."""
+    if _named(head[0]) and filled(head[0]) <= 4:
+        return True
+    if len(head[0]) != 3 or any(filled(row) < 3 for row in head):
+        return False
+    heads, relations, tails = map(set, zip(*head, strict=True))
+    if relations.isdisjoint(heads) and not heads.isdisjoint(tails):
+        return True
+    # Else the first row must look like the others, and so be no header.
+    like_ids = {_shape(row[0] or "") for row in head[1:]}
+    first, relation = (cell or "" for cell in head[0][:2])
+    same = _shape(first) in like_ids and (_shape(first) != "a" or len(relations) < len(head))
+    names = not any(re.search(r"\s", name or " ") for name in relations)
+    return same and names and _shape(relation) != "9.9" and _shape(head[0][2] or "") in like_ids
+
+
+def read_triples(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
+    """A relation whose tails are neither heads nor shaped like them is an attribute."""
+    triples = _edges(path, table, pl.Series(dtype=pl.String), reading)
+    heads = triples["head"].unique()
+    shapes = {_shape(id) for id in heads.gather(heads.hash().arg_sort().head(200))}
+    tails = triples.group_by("relation").agg(
+        pl.col("tail").bottom_k_by(pl.col("tail").hash(), 20),
+        linked=pl.col("tail").is_in(heads.implode()).mean(),
+    )
+    literal = [
+        relation
+        for relation, sample, linked in tails.iter_rows()
+        if linked < 0.2 and 2 * sum(_shape(tail) in shapes for tail in sample) < len(sample)
+    ]
+    is_fact = pl.col("relation").is_in(literal)
+    facts = triples.filter(is_fact).select(id="head", attribute="relation", text="tail")
+    attributes = infer_attributes(path, facts, reading)
+    return Tables(edges=triples.filter(~is_fact), facts=facts, attributes=attributes)
+
+
+def _edges(path: Path, table: pl.DataFrame, ids: pl.Series, reading: Reading) -> pl.DataFrame:
+    table = table.select(pl.col(pl.String))
+    if table.width < 2:
+        raise InputError(f"{path}: an edge needs two or three columns: head, relation and tail.")
+    columns = _named(tuple(table.columns))
+    if not columns:
+        # The two columns that hold the most ids are the ends; by default, the first and third.
+        head = table.head(1000)
+        places = sorted(range(table.width), key=lambda i: (i not in (0, 2), i))
+        places.sort(key=lambda i: -round(2 * resolve(head[:, i], ids).count() / head.height))
+        columns = dict(zip(("head", "tail"), (table.columns[i] for i in sorted(places[:2]))))
+    rest = [name for name in table.columns if name not in columns.values()]
+    if "relation" not in columns and rest and rest[0].lower() != "weight":
+        columns["relation"] = rest.pop(0)
+    reading.report(path, "further columns, skipped", rest)
+    edges = table.select(
+        head=pl.col(columns["head"]),
+        relation=pl.coalesce(columns.get("relation", pl.lit(None)), pl.lit(UNNAMED_RELATION)),
+        tail=pl.col(columns["tail"]),
+    )
+    broken = edges.filter(pl.col("head").is_null() | pl.col("tail").is_null())
+    cases = broken.select(pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)).to_series()
+    reading.report(path, "edges that lack an end, skipped", cases)
+    return edges.drop_nulls()
+
+
+def _named(row: Cells) -> dict[str, str]:
+    """The column of each part of an edge, if the row names both ends."""
+    found = {
+        part: cell
+        for cell in reversed(row)
+        for part, pattern in NAMES.items()
+        if cell and len(cell) < 30 and re.fullmatch(pattern, " ".join(words(cell)))
+    }
+    return found if "head" in found and "tail" in found else {}
+
+
+def _shape(id: str) -> str:
+    """`Q42` and `L7` are both `a9`; every IRI has one shape."""
+    return (
+        "iri" if "://" in id or id[:1] == "/" else re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", id))
+    )

@@ -1,0 +1,86 @@
+"""Links in the formats made for them: owl:sameAs, OAEI Alignment, SSSOM and MMKG's."""
+
+import io
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import polars as pl
+import yaml
+from pyoxigraph import RdfFormat
+
+from model.errors import InputError
+from model.graph.benchmarks import read_loose_triples
+from model.graph.delimited import read_delimited
+from model.graph.files import Reading, blamed_on
+from model.graph.ids import id_of
+from model.graph.rdf import SAME
+from model.graph.statements import read_statements, syntax_of
+
+SAME_IN_SSSOM = ("owl:sameAs", "skos:exactMatch", "owl:equivalentClass")
+
+Link = tuple[str, str, str, bool]  # left, relation, right, and whether it says "the same"
+
+
+def read_mappings(path: Path, reading: Reading) -> pl.DataFrame | None:
+    """`left` and `right` ids; None if the file is in none of these formats."""
+    start = next(reading.chunks(path), b"").removeprefix(b"\xef\xbb\xbf").lstrip()
+    if re.match(rb"\S+\s<SameAs>\s", start):
+        return read_loose_triples(path, reading).select(left="head", right="tail")
+    if start.startswith(b"<") and re.search(rb"<(\w+:)?Alignment[\s>]", start):
+        links = _read_alignment(path, reading)
+    elif re.match(rb"(#.*\n)*(.*\t)?subject_id\t", start) and b"\tpredicate_id" in start:
+        links = _read_sssom(path, reading)
+    elif syntax := syntax_of(path) or (re.match(rb"(<\S+> ){3}\.", start) and RdfFormat.N_TRIPLES):
+        statements = read_statements(path, reading, syntax).iter_rows()
+        links = [(left, name, right, name in SAME) for left, name, right, _ in statements]
+    else:
+        return None
+    others = [" ".join(link[:3]) for link in links if not link[3]]
+    reading.report(path, "entries that do not say that two entities are the same, skipped", others)
+    pairs = [(id_of(left), id_of(right)) for left, _, right, same in links if same]
+    return pl.DataFrame(pairs, schema={"left": pl.String, "right": pl.String}, orient="row")
+
+
+def _read_alignment(path: Path, reading: Reading) -> list[Link]:
+    links = []
+    with blamed_on(path, ElementTree.ParseError, ValueError, LookupError):
+        for _, cell in ElementTree.iterparse(io.BytesIO(reading.data(path))):
+            if cell.tag.rpartition("}")[2] == "Cell":
+                said = {
+                    part.tag.rpartition("}")[2]: _resource(part) or (part.text or "").strip()
+                    for part in cell
+                }
+                left, right = said.get("entity1", ""), said.get("entity2", "")
+                relation = said.get("relation", "=")
+                links.append((left, relation, right, relation == "="))
+                cell.clear()
+    return links
+
+
+def _resource(element: ElementTree.Element) -> str | None:
+    return next((iri for name, iri in element.items() if name.endswith("resource")), None)
+
+
+def _read_sssom(path: Path, reading: Reading) -> list[Link]:
+    lines = reading.text(path).splitlines(keepends=True)
+    start = next(place for place, line in enumerate(lines) if not line.startswith("#"))
+    with blamed_on(path, yaml.YAMLError, AttributeError, TypeError, ValueError, RecursionError):
+        metadata = yaml.safe_load("".join(line[1:] for line in lines[:start])) or {}
+        prefixes = dict(metadata.get("curie_map", {}))
+
+    def expanded(curie: str) -> str:
+        prefix, _, local = curie.partition(":")
+        return f"{prefixes[prefix]}{local}" if prefix in prefixes else curie
+
+    grid = read_delimited(path, "".join(lines[start:]), "\t").drop("line").fill_null("")
+    header, *rows = grid.rows()
+    if "object_id" not in header:
+        raise InputError(f"{path} looks like SSSOM, but has no column object_id.")
+    links = []
+    for row in filter(any, rows):
+        said = dict(zip(header, row, strict=True))
+        relation = f"{said.get('predicate_modifier', '')} {said.get('predicate_id')}".strip()
+        left, right = expanded(said["subject_id"]), expanded(said["object_id"])
+        links.append((left, relation, right, relation in SAME_IN_SSSOM))
+    return links

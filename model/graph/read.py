@@ -1,0 +1,204 @@
+"""From the paths that a user gives to two Graphs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from model.arrays import Ints
+from model.errors import InputError
+from model.graph import benchmarks
+from model.graph.build import Tables, build_graph
+from model.graph.columns import find_header
+from model.graph.edges import holds_triples, names_an_edge, read_edges, read_triples
+from model.graph.entities import read_entities
+from model.graph.files import Reading, examples, listing, stem_and_format
+from model.graph.graph import Graph, Side
+from model.graph.options import ReadOptions, Role
+from model.graph.pictures import find_pictures, named_after_ids
+from model.graph.rdf import read_rdf
+from model.graph.statements import syntax_of
+from model.graph.tables import TABLE_FORMATS, Cells, read_table
+
+ENTITY_STEMS = ("entities", "nodes", "vertices")
+EDGE_STEMS = ("relations", "edges", "relationships", "triples")
+GLOBAL_ID = r"^(https?://|urn:)"
+DEFAULTS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class Source:
+    """One side, and what was made of its files."""
+
+    graph: Graph
+    notes: tuple[str, ...]
+    hashes: Mapping[str, str]
+    roles: Mapping[str, Role]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    graphs: tuple[Graph, Graph]
+    notes: tuple[str, ...]
+    """All that was skipped or guessed."""
+    hashes: Mapping[str, str]
+    """The SHA-256 of each file's content."""
+    anchors: Ints
+    """[n, 2]: the entities whose IRI is in both graphs."""
+
+
+def read_graphs(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Inputs:
+    """Reads LEFT and RIGHT, or one folder that holds both."""
+    sides = locate_sides(paths)
+    if sides is None:
+        raise InputError(
+            f"Two graphs are needed, and {examples([str(path) for path in paths]) or 'nothing'} "
+            "is not that. Give LEFT and RIGHT, or one folder with left/ and right/ in it or in "
+            "the OpenEA or DBP15K layout."
+        )
+    left, right = read_sources(sides, options)
+    graphs = left.graph, right.graph
+    ids = graphs[0].entities["id"]
+    partners = graphs[1].numbers(shared := ids.filter(ids.str.contains(GLOBAL_ID)))
+    anchors = np.stack([graphs[0].numbers(shared), partners], 1)[partners >= 0]
+    notes = (*left.notes, *right.notes)
+    if len(anchors):
+        notes += (f"{len(anchors):,} IRIs are in both graphs, and are taken as linked.",)
+    return Inputs(graphs, notes, {**left.hashes, **right.hashes}, anchors)
+
+
+def locate_sides(paths: Sequence[Path]) -> tuple[Path, Path] | None:
+    """Where the left and the right graph are, if `paths` hold two."""
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+    if len(paths) == 2:
+        return paths[0], paths[1]
+    if len(paths) != 1 or not paths[0].is_dir():
+        return None
+    if benchmarks.is_benchmark(paths[0]):
+        return paths[0], paths[0]
+    inside = {stem_and_format(path)[0]: path for path in reversed(listing(paths[0]))}
+    if "left" in inside and "right" in inside:
+        return inside["left"], inside["right"]
+    return None
+
+
+def read_sources(paths: Sequence[Path], options: ReadOptions) -> list[Source]:
+    """Reads the left graph from the first path, and the right from the second if there is one."""
+    sources = [_read_source(path, side, options) for side, path in zip(Side, paths, strict=False)]
+    _check_options(sources, options)
+    return sources
+
+
+def _read_source(path: Path, side: Side, options: ReadOptions) -> Source:
+    reading = Reading(options, side)
+    if not path.is_dir():
+        tables = _read_file(path, reading)
+    elif benchmarks.is_benchmark(path):
+        tables = benchmarks.read_benchmark(path, side, reading)
+    elif benchmarks.is_mmkg(path):
+        tables = benchmarks.read_mmkg(path, reading)
+    else:
+        tables = _read_folder(path, reading)
+    if edges := options.edges[side]:
+        tables = _with_edges(tables, edges, reading)
+    skipped = [name for name in tables.attributes if options.role(side, name) == "skip"]
+    reading.roles |= dict.fromkeys(skipped, "skip")
+    tables = replace(tables, facts=tables.facts.filter(~pl.col("attribute").is_in(skipped)))
+    graph = build_graph(tables, side)
+    if not len(graph):
+        raise InputError(f"{path} holds no entities for the {side} graph.")
+    valued = [name for name, how in graph.attributes.items() if how.is_value]
+    unread = graph.facts.filter(pl.col("attribute").is_in(valued), pl.col("number").is_null())
+    reading.report(path, "values among numbers or dates that stay text", unread["text"].sort())
+    graph = _limited_to_types(path, graph, reading)
+    return Source(graph, tuple(reading.notes), reading.hashes, reading.roles)
+
+
+def _read_file(path: Path, reading: Reading) -> Tables:
+    if syntax_of(path):
+        return read_rdf([path], reading)
+    triples = False
+
+    def find_any_header(head: list[Cells]) -> tuple[int, bool]:
+        nonlocal triples
+        start, has_header = find_header(head)
+        triples = holds_triples(head[start:])
+        return start, names_an_edge(head[start]) if triples else has_header
+
+    table = read_table(path, reading, find_any_header)
+    if triples or (table.width <= 4 and names_an_edge(tuple(table.columns))):
+        return read_triples(path, table, reading)
+    return read_entities(path, table, reading)
+
+
+def _read_folder(folder: Path, reading: Reading) -> Tables:
+    files = [path for path in listing(folder) if path.is_file()]
+    rdf = [path for path in files if syntax_of(path)]
+    tabular = [p for p in files if stem_and_format(p)[1] in TABLE_FORMATS and p not in rdf]
+    edges = [path for path in tabular if stem_and_format(path)[0] in EDGE_STEMS]
+    others = [path for path in tabular if path not in edges]
+    main = [path for path in others if stem_and_format(path)[0] in ENTITY_STEMS]
+    main = main or rdf or [path for path in others if stem_and_format(path)[1] != "txt"]
+    if not (main or edges) or (len(main) > 1 and main != rdf):
+        raise InputError(
+            f"{folder} should hold one table named entities (and, if you have them, edges in one "
+            f"named relations), or RDF files. It holds {examples([p.name for p in files]) or 'no file'}."
+        )
+    unread = [path.name for path in tabular + rdf if path not in main + edges]
+    reading.report(folder, "files that were not read", unread)
+    if not main:
+        tables = Tables()
+    elif main == rdf:
+        tables = read_rdf(rdf, reading)
+    else:
+        tables = read_entities(main[0], read_table(main[0], reading, find_header), reading)
+    for path in edges:
+        tables = _with_edges(tables, path, reading)
+    if main and not {"picture", "skip"} & set(reading.roles.values()):
+        references = named_after_ids(folder, tables.entities["id"])
+        pictures = [tables.pictures, find_pictures(main[0], references, reading)]
+        tables = replace(tables, pictures=pl.concat(pictures, how="diagonal"))
+    return tables
+
+
+def _with_edges(tables: Tables, path: Path, reading: Reading) -> Tables:
+    edges = read_edges(path, tables.entities["id"], reading)
+    return replace(tables, edges=pl.concat([tables.edges, edges]))
+
+
+def _limited_to_types(path: Path, graph: Graph, reading: Reading) -> Graph:
+    if not (wanted := reading.options.types):
+        return graph
+    if graph.types.is_empty():
+        reading.note(path, "it has no types, so --type leaves all its entities to be aligned.")
+        return graph
+    chosen = [name for given in wanted for name in graph.types_named(given)]
+    if not chosen:
+        counts = graph.types["type"].value_counts().sort("count", "type", descending=True)
+        raise InputError(
+            f"{path} has no entity of type {examples(wanted)}. Its commonest types are "
+            f"{examples(counts['type'].to_list(), 8)}. Repeat --type if the two graphs' names differ."
+        )
+    members = graph.types.filter(pl.col("type").is_in(chosen))["entity"]
+    alignable = pl.int_range(pl.len(), dtype=pl.Int32).is_in(members.implode())
+    return replace(graph, entities=graph.entities.with_columns(alignable=alignable))
+
+
+def _check_options(sources: Sequence[Source], options: ReadOptions) -> None:
+    """A misspelt name must not pass as if it had been obeyed."""
+    for given in options.types:
+        if not any(source.graph.types_named(given) for source in sources):
+            raise InputError(
+                f'No entity has the type "{given}". `moalign inspect` lists the types.'
+            )
+    names = [
+        (side, [*s.roles, *s.graph.attributes]) for side, s in zip(Side, sources, strict=False)
+    ]
+    for key, role in options.roles.items():
+        alone = ReadOptions(roles={key: role})
+        if not any(alone.role(side, name) for side, found in names for name in found):
+            raise InputError(f'--role: there is no column "{key}". `moalign inspect` lists them.')

@@ -1,0 +1,141 @@
+"""Known links, from two columns or from any format that MoAlign exports."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from model.arrays import Ints
+from model.errors import InputError
+from model.graph.delimited import SEPARATORS
+from model.graph.files import Reading, examples
+from model.graph.graph import Graph
+from model.graph.ids import resolve
+from model.graph.mappings import read_mappings
+from model.graph.names import words
+from model.graph.options import ReadOptions
+from model.graph.tables import Cells, filled, read_table
+
+SIDE_NAMES = (
+    "(id )?(left|ltable|source|subject|entity ?1|id ?1)( id)?",
+    "(id )?(right|rtable|target|object|entity ?2|id ?2)( id)?",
+)
+VERDICT_NAMES = ("label", "match", "is match", "matching", "same", "verdict")
+YES, NO = ("1", "1.0", "true", "yes", "same"), ("0", "0.0", "false", "no", "different")
+
+Known = tuple[pl.Series, pl.Series]  # the ids of the left and the right graph
+
+
+@dataclass(frozen=True)
+class Seeds:
+    pairs: Ints
+    """[n, 2] entity numbers, sorted. An entity that the file links twice is in two pairs."""
+    notes: tuple[str, ...]
+    hashes: dict[str, str]
+
+
+def read_seeds(path: Path, graphs: tuple[Graph, Graph], encoding: str | None = None) -> Seeds:
+    reading = Reading(ReadOptions(encoding=encoding))
+    known = graphs[0].entities["id"], graphs[1].entities["id"]
+    rows = read_mappings(path, reading)
+    if rows is None:
+        rows = _read_columns(path, known, reading)
+    if rows.is_empty():
+        reading.note(path, "it holds no pairs.")
+        return Seeds(np.empty((0, 2), np.int64), tuple(reading.notes), reading.hashes)
+    found = _match(path, rows, known, reading)
+    reading.report(
+        path, "repeated pairs", _shown(found.filter(~pl.struct("*").is_first_distinct()))
+    )
+    found = found.unique()
+    for column in found:
+        twice = column.filter(column.is_duplicated()).unique().sort()
+        reading.report(path, f"conflicts: {column.name} ids with several partners, all kept", twice)
+    pairs = np.stack([graphs[0].numbers(found["left"]), graphs[1].numbers(found["right"])], 1)
+    return Seeds(np.unique(pairs, axis=0), tuple(reading.notes), reading.hashes)
+
+
+def _read_columns(path: Path, known: Known, reading: Reading) -> pl.DataFrame:
+    either = pl.concat(known)
+
+    def find_header(head: list[Cells]) -> tuple[int, bool]:
+        for start, row in enumerate(head):
+            if resolve(pl.Series(row, dtype=pl.String), either).count():
+                return (
+                    (start - 1, True) if start and filled(head[start - 1]) > 1 else (start, False)
+                )
+            if _named(row):
+                return start, True
+        return 0, False
+
+    table = read_table(path, reading, find_header, SEPARATORS + " ").select(pl.col(pl.String))
+    if table.is_empty():
+        return table
+    if table.width < 2:
+        raise InputError(f"{path} needs two columns: a left id and a right id.")
+    for column in table:
+        verdicts = column.str.to_lowercase()
+        if " ".join(words(column.name)) in VERDICT_NAMES and verdicts.is_in(YES + NO).all():
+            if denied := verdicts.is_in(NO).sum():
+                reading.note(path, f'rows whose "{column.name}" says no match, skipped: {denied:,}')
+            table = table.filter(~verdicts.is_in(NO)).drop(column.name)
+            break
+    names = _named(tuple(table.columns))
+    if not names:
+        # The two columns with the most distinct ids, without the row numbers that pandas adds.
+        numbered = table.width > 2 and table.columns[0] == "#1" and table.columns[1] != "#2"
+        names = table.columns[numbered:]
+        best = sorted(names, key=lambda name: -resolve(table[name], either).count())[:2]
+        names = [name for name in names if name in best]
+    if len(names) < 2:
+        raise InputError(f"{path} needs two columns: a left id and a right id.")
+    return pl.DataFrame({"left": table[names[0]], "right": table[names[1]]})
+
+
+def _named(row: Cells) -> list[str]:
+    """The left and the right column, if the row names both."""
+    found = [
+        next((cell for cell in row if cell and re.fullmatch(name, " ".join(words(cell)))), None)
+        for name in SIDE_NAMES
+    ]
+    return [name for name in found if name] if all(found) else []
+
+
+def _match(path: Path, rows: pl.DataFrame, known: Known, reading: Reading) -> pl.DataFrame:
+    """The pairs whose ids the graphs have, the right way round."""
+
+    def look_up(pairs: pl.DataFrame) -> pl.DataFrame:
+        return pl.DataFrame([resolve(ids, side) for ids, side in zip(pairs, known, strict=True)])
+
+    swapped = rows.select(left="right", right="left")
+    found, other = look_up(rows), look_up(swapped)
+    if other.drop_nulls().height > found.drop_nulls().height:
+        reading.note(
+            path,
+            f"{other.drop_nulls().height:,} of {rows.height:,} pairs match with the columns "
+            f"swapped and {found.drop_nulls().height:,} as they stand, so they are read swapped.",
+        )
+        rows, found, other = swapped, other, found
+    whole = found["left"].is_not_null() & found["right"].is_not_null()
+    neither = found["left"].is_null() & found["right"].is_null()
+    turned = neither & other["left"].is_not_null() & other["right"].is_not_null()
+    reading.report(
+        path, "pairs with their two ids swapped, turned round", _shown(rows.filter(turned))
+    )
+    if not (whole | turned).any():
+        raise InputError(
+            f"{path}: none of its pairs, such as {examples(_shown(rows), 1)}, is of a left and a "
+            f'right entity. The graphs\' ids look like "{known[0][0]}" and "{known[1][0]}".'
+        )
+    for side in rows.columns:
+        unknown = rows[side].filter(found[side].is_null() & ~turned).fill_null("")
+        reading.report(path, f"pairs skipped for an id that the {side} graph lacks", unknown)
+        respelled = rows[side].filter(found[side] != rows[side])
+        reading.report(path, f"{side} ids matched despite their spelling", respelled)
+    return pl.concat([found.filter(whole), other.filter(turned)])
+
+
+def _shown(pairs: pl.DataFrame) -> pl.Series:
+    return pairs["left"].fill_null("") + " = " + pairs["right"].fill_null("")
