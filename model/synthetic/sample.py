@@ -59,6 +59,7 @@ class Sample:
                 index="id", variable_name="attribute", value_name="text"
             ).drop_nulls(),
             types=entities.select("id", "type"),
+            attributes={},  # worked out from the values, as for a file
             **optional,
         )
 

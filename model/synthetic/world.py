@@ -62,7 +62,7 @@ class World:
 
 def invent(size: int, rng: np.random.Generator) -> World:
     kinds = np.searchsorted(np.cumsum(KIND_SHARES), (rng.permutation(size) + 0.5) / size)
-    members = [np.flatnonzero(kinds == kind) for kind in Kind]
+    members: list[Ints] = [np.flatnonzero(kinds == kind) for kind in Kind]
     fame = np.empty(size)  # a thing's weight as the tail of an edge
     for things in members:
         fame[things] = np.arange(1, len(things) + 1) ** -ZIPF
@@ -93,4 +93,4 @@ def _edges(relation: Relation, members: list[Ints], fame: Floats, rng: np.random
     whole, fraction = divmod(relation.per_head, 1)
     heads = np.repeat(heads, int(whole) + rng.poisson(fraction, len(heads)))
     tails = rng.choice(tails, len(heads), p=fame[tails] / fame[tails].sum())
-    return np.stack([heads, tails], axis=1)[heads != tails]
+    return np.stack([heads, tails], axis=1).compress(heads != tails, axis=0)

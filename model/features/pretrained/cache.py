@@ -4,7 +4,7 @@ import hashlib
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple, replace
 from pathlib import Path
 
@@ -60,12 +60,13 @@ def open_cache(card: ModelCard, on_disk: bool) -> Iterator[Cache]:
     folder = Path(os.environ.get("MOALIGN_CACHE") or user_cache_path("moalign")).expanduser()
     identity = repr((RECIPE, *astuple(replace(card, width=0))))  # the rest decides the width
     path = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.sqlite"
-    try:
-        if on_disk:
+    if on_disk:
+        with suppress(OSError):  # connecting then fails, and is reported
             folder.mkdir(parents=True, exist_ok=True)
+    try:
         with closing(sqlite3.connect(path if on_disk else ":memory:", PATIENCE)) as database:
             yield Cache(database)
-    except (sqlite3.Error, OSError) as error:
+    except sqlite3.Error as error:
         raise InputError(
             f"The vector cache {path} cannot be used: {error}. Delete it if it is damaged, "
             "or set MOALIGN_CACHE to a folder that can be written."

@@ -1,8 +1,10 @@
 """Finds a model's files, in a folder or on the Hugging Face hub, and loads them quietly."""
 
 import hashlib
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging import ERROR
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +24,10 @@ def blaming(name: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        cause = textwrap.shorten(str(error) or type(error).__name__, 240).rstrip(".")
         raise InputError(
-            f'The model "{name}" cannot be used. Check its name and the connection to the '
-            f"Hugging Face hub, or name a folder that holds it. The cause: {cause}"
+            f'The model "{name}" cannot be used: {cause}. Name a model on the Hugging Face hub, '
+            "with a connection for its first use, or a folder that holds one."
         ) from error
 
 
@@ -59,8 +61,8 @@ def load_transformer(folder: Path, dtype: torch.dtype) -> Any:
     """The model without its task's head. No code from the folder is run."""
     import transformers  # takes seconds, which a cached run never pays
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity(ERROR)
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     return transformers.AutoModel.from_pretrained(folder, dtype=dtype, trust_remote_code=False)
 
 
@@ -68,7 +70,7 @@ def _snapshot(name: str, revision: str | None, files: list[str], offline: bool =
     from huggingface_hub import logging, snapshot_download
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    logging.set_verbosity_error()
+    logging.set_verbosity(ERROR)
     disable_progress_bars()
     return Path(
         snapshot_download(name, revision=revision, allow_patterns=files, local_files_only=offline)

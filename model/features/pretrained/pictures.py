@@ -60,7 +60,8 @@ class PictureEmbedder(Embedder[nn.Module]):
     ) -> Pictures:
         """Files are read a step at a time, and each distinct picture is computed once."""
         values = np.zeros((len(pictures), self.card.width + vision.LAYOUT_WIDTH), np.float32)
-        thumbnails, problems = [b""] * len(pictures), {}
+        thumbnails = [b""] * len(pictures)
+        problems: dict[int, str] = {}
         with self._cache(cache) as store:
             for step in _steps(pictures, problems):
                 reasons: dict[bytes, str] = {}
@@ -104,7 +105,7 @@ class PictureEmbedder(Embedder[nn.Module]):
         if self.device == "cpu":
             size = max(1, CPU_PIXELS_A_BATCH // self.card.input_size**2)
         with self._running() as network:
-            batches = _pixels(pictures, self.device).split(size)
+            batches = torch.split(_pixels(pictures, self.device), size)
             return torch.cat([network(batch) for batch in batches]).cpu()
 
     @staticmethod
@@ -148,4 +149,4 @@ def _steps(
 
 def _pixels(pictures: Sequence[Image.Image], device: str) -> Tensor:
     """[pictures, 3, size, size], from 0 to 1."""
-    return torch.from_numpy(np.stack(pictures)).to(device).permute(0, 3, 1, 2) / 255
+    return torch.from_numpy(np.array(pictures)).to(device).permute(0, 3, 1, 2) / 255

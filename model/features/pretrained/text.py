@@ -1,6 +1,7 @@
 """Text through a transformers model: the mean of its tokens' last states, at unit length."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -35,30 +36,21 @@ class TextNetwork(nn.Module):
         self.max_tokens = min(max_tokens, self.tokenizer.model_max_length)
 
     def forward(self, texts: list[str]) -> Tensor:
-        """[texts, width]. Texts of like length run together, so that little is spent on padding."""
+        """[texts, width]. Only texts of equal length run together.
+
+        Padding would waste work, and would make a vector's rounding depend on its batch.
+        """
         tokens = self.tokenizer(texts, truncation=True, max_length=self.max_tokens)["input_ids"]
-        budget = CPU_TOKENS_A_BATCH if self.encoder.device.type == "cpu" else GPU_TOKENS_A_BATCH
-        batches = list(_batches([len(row) for row in tokens], budget))
-        vectors = torch.cat([self._pool([tokens[row] for row in batch]) for batch in batches])
-        return vectors[np.argsort(np.concatenate(batches))]
-
-    def _pool(self, tokens: list[list[int]]) -> Tensor:
-        longest, pad = max(1, *map(len, tokens)), self.tokenizer.pad_token_id or 0
+        tokens = [row or [0] for row in tokens]  # GPT-2 makes no token of an empty text
         device = self.encoder.device
-        ids = torch.tensor([row + [pad] * (longest - len(row)) for row in tokens], device=device)
-        lengths = torch.tensor([len(row) for row in tokens], device=device)
-        mask = torch.arange(longest, device=device) < lengths[:, None]
-        states = self.encoder(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-        return nn.functional.normalize(states.float().where(mask[..., None], 0).sum(1), dim=1)
-
-
-def _batches(lengths: list[int], budget: int) -> Iterator[NDArray[np.intp]]:
-    """Rows, longest first, in batches that hold at most `budget` tokens once padded."""
-    rows = np.argsort(lengths, kind="stable")[::-1]
-    while len(rows):
-        size = budget // max(1, lengths[rows[0]])
-        yield rows[:size]
-        rows = rows[size:]
+        budget = CPU_TOKENS_A_BATCH if device.type == "cpu" else GPU_TOKENS_A_BATCH
+        order = np.argsort([len(row) for row in tokens])
+        means = [
+            self.encoder(input_ids=batch).last_hidden_state.float().mean(1)
+            for length, rows in groupby((tokens[row] for row in order), len)
+            for batch in torch.split(torch.tensor(list(rows), device=device), budget // length)
+        ]
+        return nn.functional.normalize(torch.cat(means))[np.argsort(order)]
 
 
 class TextEmbedder(Embedder[TextNetwork]):
@@ -69,7 +61,6 @@ class TextEmbedder(Embedder[TextNetwork]):
     ) -> NDArray[np.float32]:
         """[texts, width], unit length. Each distinct text is computed once."""
         contents = [text[:MAX_CHARACTERS].encode(errors="replace") for text in texts]
-        # Ordered by content, so that batches, and with them rounding, ignore the order given.
         distinct = sorted(set(contents), key=lambda content: (len(content), content))
         vectors = np.empty((len(distinct), self.card.width), np.float32)
         with self._cache(cache) as store:

@@ -97,7 +97,7 @@ class HubVision(nn.Module):
         cells = functional.layer_norm(cells, cells.shape[-1:])
         # Summing the channels in groups is a cheap projection that roughly keeps distances.
         cells = functional.pad(cells, (0, -cells.shape[-1] % GRID_CHANNELS))
-        cells = cells.unflatten(-1, (-1, GRID_CHANNELS)).sum(-2)
+        cells = torch.unflatten(cells, -1, (-1, GRID_CHANNELS)).sum(-2)
         grid = functional.adaptive_avg_pool2d(cells.permute(0, 3, 1, 2), GRID).flatten(1)
         return torch.cat(
             [
@@ -115,7 +115,7 @@ def _split(states: Tensor) -> tuple[Tensor, Tensor]:
         return states.mean((2, 3)), states.permute(0, 2, 3, 1)
     side = math.isqrt(states.shape[1])
     summary = states[:, 0] if states.shape[1] > side**2 else states.mean(1)
-    return summary, states[:, -(side**2) :].unflatten(1, (side, side))
+    return summary, torch.unflatten(states[:, -(side**2) :], 1, (side, side))
 
 
 def input_size(folder: Path) -> int:

@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from PIL import Image
+
+from model.errors import InputError
+from model.features.pretrained import PictureEmbedder
+
+
+def save_model(folder, seed):
+    from transformers import ResNetConfig, ResNetModel
+
+    torch.manual_seed(seed)
+    config = ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], image_size=32)
+    ResNetModel(config).save_pretrained(folder)
+
+
+def run_offline(script):
+    """A fresh interpreter that may not use the hub."""
+    command = [sys.executable, "-c", "from model.features.pretrained import *\n" + script]
+    environment = os.environ | {"HF_HUB_OFFLINE": "1"}
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+
+
+def test_a_fetched_model_loads_offline_in_silence_and_a_cached_run_never_loads_it(text_embedder):
+    script = f"""
+import sys
+print(TextEmbedder.open({text_embedder.card.name!r}, "cpu").embed(["lamp"]).sum())
+print("transformers" in sys.modules)
+"""
+    first, second = run_offline(script), run_offline(script)
+    total, imported = first.stdout.split()
+    assert (imported, first.stderr) == ("True", "")
+    assert second.stdout.split() == [total, "False"]
+
+
+def test_a_model_that_cannot_be_had_gives_one_line(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(InputError, match=r'^The model "no/such-model" cannot be used: [^\n]*\.$'):
+        PictureEmbedder.open("no/such-model", "cpu")
+
+
+def test_damaged_weights_give_a_clear_error(tmp_path):
+    save_model(tmp_path, seed=0)
+    (tmp_path / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(InputError, match="cannot be used"):
+        PictureEmbedder.open(str(tmp_path), "cpu")
+
+
+def test_a_changed_folder_is_another_revision(tmp_path, saved):
+    pictures = [saved(Image.new("RGB", (8, 8), "red"))]
+    save_model(tmp_path, seed=0)
+    before = PictureEmbedder.open(str(tmp_path), "cpu")
+    old_vectors = before.embed(pictures).vectors
+    save_model(tmp_path, seed=1)
+    assert (PictureEmbedder.open(str(tmp_path), "cpu").embed(pictures).vectors != old_vectors).any()
+    with pytest.raises(InputError, match="has changed since training"):
+        PictureEmbedder(before.card, "cpu").warm()
+
+
+def test_loading_leaves_the_random_state_alone(tmp_path):
+    save_model(tmp_path, seed=0)
+    state = torch.get_rng_state()
+    PictureEmbedder.open(str(tmp_path), "cpu")
+    assert torch.equal(torch.get_rng_state(), state)
