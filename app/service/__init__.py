@@ -1,0 +1,1 @@
+"""The HTTP service: its routes, guards and life cycle."""

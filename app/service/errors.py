@@ -1,0 +1,68 @@
+"""Every error as the same JSON, and the one place where errors get their HTTP status."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from index.errors import MoAlignError
+from index.journal import DiskFullError
+from model.aligner.errors import NotFoundError
+from model.errors import InputError
+
+_STATUS = {NotFoundError: 404, InputError: 422, DiskFullError: 507, MoAlignError: 503}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is wrong, the part of the request that it is in, and ids that may have been meant."""
+
+    detail: str
+    field: str | None = None
+    suggestions: tuple[str, ...] = ()
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "The request is refused, and `detail` says why."},
+    "5XX": {
+        "model": Problem,
+        "description": "Overload (503, with Retry-After) or a full disk (507).",
+    },
+}
+
+
+def json_response(
+    content: object, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
+    body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(body, status, headers, "application/json")
+
+
+def problem_of(error: MoAlignError) -> Problem:
+    return Problem(str(error), getattr(error, "field", None), getattr(error, "suggestions", ()))
+
+
+def invalid(location: Sequence[int | str], message: str) -> InputError:
+    """A validation failure, naming its field as in `neighbors.0.id`."""
+    field = ".".join(map(str, location)) or "body"
+    return InputError(f"{field}: {message.removeprefix('Value error, ').rstrip('.')}.", field)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(MoAlignError)
+    async def ours(request: Request, error: MoAlignError) -> Response:
+        status = next(code for kind, code in _STATUS.items() if isinstance(error, kind))
+        return json_response(problem_of(error), status)
+
+    @app.exception_handler(RequestValidationError)
+    async def validation(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return await ours(request, invalid(first["loc"][1:], first["msg"]))
+
+    @app.exception_handler(HTTPException)
+    async def http(request: Request, error: HTTPException) -> Response:
+        return json_response(Problem(error.detail), error.status_code, error.headers)

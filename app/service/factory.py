@@ -1,0 +1,60 @@
+"""Puts the application together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from app.reconcile import routes as reconcile
+from app.review import routes as review
+from app.service import documentation
+from app.service.admission import Admission
+from app.service.errors import RESPONSES, handle_errors
+from app.service.guard import Guard
+from app.service.monitoring import Monitor
+from app.service.routes import alignment, live, probes
+from app.service.runtime import Runtime
+from app.service.settings import ServiceSettings
+
+
+def create_app(bundle: Path, settings: ServiceSettings | None = None) -> FastAPI:
+    """Load and warm the bundle. Raises MoAlignError if it cannot be served."""
+    chosen = settings or ServiceSettings.of()
+    runtime = Runtime(bundle, chosen.device)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        watcher = asyncio.create_task(runtime.watch(chosen.poll_seconds))
+        yield
+        watcher.cancel()
+        runtime.aligner.close()
+
+    app = FastAPIOffline(
+        title="MoAlign",
+        summary="Find the entities that two knowledge graphs or tables share.",
+        version=version("moalign"),
+        lifespan=lifespan,
+        responses=RESPONSES,
+        redoc_url=None,
+        static_url="/docs/assets",
+        swagger_ui_parameters={"validatorUrl": None},  # it would call swagger.io
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # URLs can hold the read key
+    )
+    app.state.runtime, app.state.settings = runtime, chosen
+    for module in probes, alignment, live, reconcile, review:
+        app.include_router(module.router)
+    app.include_router(review.page)
+    handle_errors(app)
+    app.add_middleware(Admission, chosen)
+    app.add_middleware(Guard, chosen)
+    app.add_middleware(Monitor)  # the last one added is the outermost
+
+    if chosen.api_key:  # the document is open to all, so it must not quote guarded data
+        documentation.describe_key(app.openapi())
+    else:
+        documentation.add_examples(app.openapi(), runtime.aligner)
+    return app

@@ -1,0 +1,58 @@
+"""Entities and decisions. A write is on the disk, and seen by every worker, before its reply."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from app.service.routes.alignment import Results
+from app.service.routing import JsonRoute
+from app.service.runtime import CurrentAligner, offload
+from app.service.schemas import MAX_IDS, MAX_NAME, NewDecision, NewEntity
+from model.aligner.results import SIDES, Addition, Decision, Entity, GraphName
+
+router = APIRouter(route_class=JsonRoute, tags=["Live changes"])
+
+Id = Annotated[str, Query(min_length=1, max_length=MAX_NAME)]
+
+
+@router.post("/entities")
+async def add_entity(query: NewEntity, aligner: CurrentAligner) -> Addition:
+    """Add an entity, or replace the one with its id. It takes a partner only if that is free."""
+    side = SIDES[query.graph]
+    return await offload(
+        lambda: aligner.add(side, query.id, query.record(), query.top_k, query.explain)
+    )
+
+
+@router.get("/entities")
+async def get_entity(aligner: CurrentAligner, id: Id, graph: GraphName | None = None) -> Entity:
+    """Get all that is known of an entity."""
+    return await offload(aligner.entity, id, SIDES.get(graph))
+
+
+@router.delete("/entities", status_code=204)
+async def remove_entity(aligner: CurrentAligner, id: Id, graph: GraphName | None = None) -> None:
+    """Remove an entity, which frees its partner."""
+    await offload(aligner.remove, id, SIDES.get(graph))
+
+
+@router.post("/decisions")
+async def decide(query: NewDecision, aligner: CurrentAligner) -> Decision:
+    """Overrule the model on a pair."""
+    return await offload(aligner.decide, query.left, query.right, query.verdict)
+
+
+@router.get("/decisions")
+async def list_decisions(
+    aligner: CurrentAligner,
+    limit: Annotated[int, Query(ge=1, le=MAX_IDS)] = 100,
+    offset: Annotated[int, Query(ge=0)] = 0,
+) -> Results[Decision]:
+    """List the decisions that were not undone, newest first."""
+    return Results((await offload(aligner.decisions))[offset : offset + limit])
+
+
+@router.delete("/decisions", status_code=204)
+async def undo_decision(aligner: CurrentAligner, left: Id, right: Id) -> None:
+    """Leave a pair to the model again."""
+    await offload(aligner.undo, left, right)

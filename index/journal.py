@@ -1,0 +1,146 @@
+"""What users added and decided: an append-only log in SQLite, shared by every worker.
+
+It uses SQLite's rollback mode, not the write-ahead log. Reading then needs no other file, so a
+journal opens on a full or read-only disk, and each commit shows in the file's header.
+"""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from index.errors import MoAlignError
+
+SCHEMA_VERSION = 1
+LOCK_TIMEOUT = 30.0  # seconds to wait for another process
+
+_CHANGE_COUNTER = 24  # its offset in the header: SQLite's file format, section 1.3.6
+_SCHEMA = """
+CREATE TABLE changes (
+    position INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL CHECK (kind IN ('entity', 'decision')),
+    first TEXT NOT NULL,
+    second TEXT NOT NULL,
+    value TEXT
+)"""
+
+Kind = Literal["entity", "decision"]
+
+
+class JournalError(MoAlignError):
+    """The journal cannot be read or written."""
+
+
+class DiskFullError(JournalError):
+    """There is no room for a change. All earlier ones are safe."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """A new value for an entity (graph, id) or a decision (left id, right id). None removes it.
+
+    `position` is the time in microseconds, raised if need be so that it always grows. Unlike a
+    counter, it still follows what a version has absorbed if the journal is started afresh.
+    """
+
+    position: int
+    kind: Kind
+    first: str
+    second: str
+    value: str | None
+
+
+class Journal:
+    """Thread-safe. The file is made by the first write.
+
+    Keep one for a file in each process: closing any drops the whole process's locks on the file.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = os.fspath(path.absolute())
+        self._descriptor: int | None = None
+        self._writing = threading.Lock()  # quicker and fairer than waiting on SQLite's
+
+    def stamp(self) -> bytes:
+        """Differs after every commit by any process. Takes no lock, and never waits."""
+        if self._descriptor is None:
+            try:
+                self._descriptor = os.open(self._path, os.O_RDONLY)
+            except FileNotFoundError:
+                return b""
+            except OSError as error:
+                raise JournalError(f"Cannot read {self._path}: {error.strerror}.") from error
+        return os.pread(self._descriptor, 4, _CHANGE_COUNTER)
+
+    def append(self, kind: Kind, first: str, second: str, value: str | None) -> int:
+        """Record a change, and return its position once it is on the disk."""
+        with self._writing, self._connect("write to") as database:
+            database.execute("PRAGMA synchronous = EXTRA")
+            database.execute("BEGIN IMMEDIATE")
+            if not self._has_schema(database):
+                database.execute(_SCHEMA)
+                database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+            (last,) = database.execute("SELECT max(position) FROM changes").fetchone()
+            position: int = max((last or 0) + 1, time.time_ns() // 1000)
+            row = (position, kind, first, second, value)
+            database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", row)
+            database.execute("COMMIT")
+        return position
+
+    def after(self, position: int, limit: int) -> tuple[list[Change], bytes]:
+        """The next changes in order, and the stamp that the journal had as they were read."""
+        query = "SELECT * FROM changes WHERE position > ? ORDER BY position LIMIT ?"
+        return self._read(query, position, limit)
+
+    def latest(self, kind: Kind, until: int) -> list[Change]:
+        """The last change to each entity or pair, as of a position, in order."""
+        query = """
+            SELECT max(position), kind, first, second, value FROM changes
+            WHERE kind = ? AND position <= ? GROUP BY first, second ORDER BY 1"""
+        return self._read(query, kind, until)[0]
+
+    def end(self) -> int:
+        """The position of the last change; 0 if there is none."""
+        last, _ = self._read("SELECT * FROM changes ORDER BY position DESC LIMIT 1")
+        return last[0].position if last else 0
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _read(self, query: str, *parameters: object) -> tuple[list[Change], bytes]:
+        if not self.stamp():
+            return [], b""
+        with self._connect("read") as database:
+            database.execute("BEGIN")  # no commit can come between the rows and the stamp
+            rows = database.execute(query, parameters) if self._has_schema(database) else ()
+            return [Change(*row) for row in rows], self.stamp()
+
+    def _has_schema(self, database: sqlite3.Connection) -> bool:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > SCHEMA_VERSION:
+            raise JournalError(
+                f"{self._path} has schema version {version}, and this MoAlign reads up to "
+                f"version {SCHEMA_VERSION}. Upgrade MoAlign."
+            )
+        return bool(version)
+
+    @contextmanager
+    def _connect(self, purpose: str) -> Iterator[sqlite3.Connection]:
+        """Closing it rolls back whatever was not committed."""
+        try:
+            with closing(sqlite3.connect(self._path, LOCK_TIMEOUT, isolation_level=None)) as opened:
+                yield opened
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+                raise DiskFullError(
+                    f"The disk that holds {self._path} is full, so this change was not saved. "
+                    "Earlier changes are safe. Free some space and send it again."
+                ) from error
+            raise JournalError(f"Cannot {purpose} {self._path}: {error}.") from error

@@ -1,0 +1,312 @@
+"""The one object behind the command line, the routes, the review page and OpenRefine."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from index.bundle import journal_path
+from index.journal import Change, Journal
+from model.aligner import evaluation, search, tables
+from model.aligner.changes import Key, Pair, Verdicts, decision_in, dump_record, ends_of, pair_of
+from model.aligner.errors import NotFoundError
+from model.aligner.overlay import ACCEPTED_ABOVE, Overlay
+from model.aligner.replay import place_each, replayed
+from model.aligner.results import (
+    DEFAULT_TOP_K,
+    GRAPH_NAMES,
+    Addition,
+    Alignment,
+    Candidate,
+    Decision,
+    Edge,
+    Encoding,
+    Entity,
+    Evaluation,
+    Hit,
+    Verdict,
+)
+from model.aligner.trained import Score, Scores, Trained
+from model.arrays import Floats
+from model.errors import InputError
+from model.features.pretrained.decoding import UnreadableError, decode, thumbnail
+from model.graph.graph import Side
+from model.graph.record import Record
+from model.graph.records import record_of
+from model.version import Placed, Version
+
+REPLAY_BATCH = 256
+SUGGESTIONS = 5
+BOTH = tuple(Side)
+
+
+class Aligner:
+    """Thread-safe. It sees its own writes at once, and other processes' after `refresh`."""
+
+    def __init__(self, version: Version, journal: Journal) -> None:
+        self.version, self.journal = version, journal
+        trained = Trained(version)
+        decided = journal.latest("decision", until=trained.absorbed)
+        verdicts = Verdicts(version.settings.many_to_one).after(decided)
+        self._live = Overlay(trained, verdicts, trained.absorbed, touched=set(verdicts.by_entity))
+        self._stamp = b""
+        self._replaying = threading.Lock()
+        self.refresh()
+
+    @classmethod
+    def open(cls, bundle: Path, device: str = "auto") -> "Aligner":
+        return cls(Version.load(bundle, device=device), Journal(journal_path(bundle)))
+
+    def close(self) -> None:
+        self.journal.close()
+
+    def warm(self) -> None:
+        """Load the models and run each path once, so that the first caller does not wait."""
+        self.version.warm()
+        for side in Side:
+            for id in self._live.trained.ids[side][:1]:
+                with suppress(InputError):  # it may have been removed
+                    self.align(id, side, explain=True)
+                    self.encode(side, [self.record(id, side)], explain=True)
+                self.search(id, side)
+
+    @property
+    def revision(self) -> int:
+        """Changes with every write."""
+        return self._live.position
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether `refresh` has anything to do. Costs one system call."""
+        return self.journal.stamp() != self._stamp
+
+    def refresh(self, known: Mapping[int, Placed] = {}) -> None:
+        """Catch up with the journal."""
+        with self._replaying:
+            more = self.is_stale
+            while more:
+                changes, stamp = self.journal.after(self._live.position, REPLAY_BATCH)
+                if changes:
+                    self._live = replayed(self._live, changes, known)
+                if not (more := len(changes) == REPLAY_BATCH):
+                    self._stamp = stamp
+
+    def has(self, id: str, side: Side | None = None) -> bool:
+        live = self._live
+        return any(live.exists((own, id)) for own in (BOTH if side is None else (side,)))
+
+    def label(self, id: str, side: Side) -> str | None:
+        return self._live.label((side, id))
+
+    def align(
+        self, id: str, side: Side | None = None, top_k: int = DEFAULT_TOP_K, explain: bool = False
+    ) -> Alignment:
+        """An entity's counterpart. `side` is needed only if both graphs have the id."""
+        live = self._live
+        key = self._locate(live, id, side)
+        candidates = _candidates(live, key[0], live.ranked(key, top_k), id)
+        if explain:
+            _explain(live, key[0], live.subject(key), candidates)
+        match = live.partner(key)
+        source = None if match is None else live.source(pair_of(key, match))
+        graph = GRAPH_NAMES[key[0]]
+        return Alignment(id, graph, live.label(key), match, source, candidates, self.version.id)
+
+    def pair(self, left: str, right: str) -> Candidate:
+        """Any right entity as a left one's candidate, with its evidence."""
+        live = self._live
+        key, other = self._locate_pair(live, (left, right))
+        score = live.ranked(key).get(right) or Score(0.0, live.similarity(key, other), 0.0)
+        candidates = _candidates(live, Side.LEFT, {right: score}, left)
+        _explain(live, Side.LEFT, live.subject(key), candidates)
+        return candidates[0]
+
+    def encode(
+        self,
+        side: Side,
+        records: Sequence[Record],
+        top_k: int = DEFAULT_TOP_K,
+        explain: bool = False,
+    ) -> list[Encoding]:
+        """Vectors and candidates for entities that are described, and not kept."""
+        return [self.encoding(p, top_k, explain) for p in self.version.place(side, records)]
+
+    def encode_each(
+        self,
+        side: Side,
+        records: Sequence[Record],
+        top_k: int = DEFAULT_TOP_K,
+        explain: bool = False,
+    ) -> list[Encoding | InputError]:
+        """As `encode`, but a record that cannot be used fails alone."""
+        found = self.place(side, records)
+        return [p if isinstance(p, InputError) else self.encoding(p, top_k, explain) for p in found]
+
+    def place(self, side: Side, records: Sequence[Record]) -> list[Placed | InputError]:
+        """The first step of encoding, which gains from being done for many records at once."""
+        return place_each(self.version, side, records)
+
+    def encoding(self, placed: Placed, top_k: int, explain: bool) -> Encoding:
+        live = self._live
+        candidates = _candidates(
+            live, placed.side, dict(islice(live.offers(placed).items(), top_k))
+        )
+        if explain:
+            _explain(live, placed.side, placed, candidates)
+        match = next((c.id for c in candidates if c.probability > ACCEPTED_ABOVE), None)
+        entity, context = placed.embedding.tolist()
+        return Encoding(entity, context, match, candidates, placed.ignored, self.version.id)
+
+    def evaluate(self, pairs: Sequence[Pair]) -> Evaluation:
+        live = self._live
+        for row, pair in enumerate(pairs):
+            for side, id in ends_of(pair):
+                if not live.exists((side, id)):
+                    raise self._unknown(live, id, side, f"pairs.{row}.{side:d}")
+        return evaluation.evaluate(live, pairs)
+
+    def record(self, id: str, side: Side | None = None) -> Record:
+        live = self._live
+        return _record(live, self._locate(live, id, side))
+
+    def entity(self, id: str, side: Side | None = None) -> Entity:
+        live = self._live
+        key = self._locate(live, id, side)
+        record = _record(live, key)
+        edges = [
+            Edge(n.id, n.relation, n.direction, live.label((key[0], n.id)))
+            for n in record.neighbours
+        ]
+        return Entity(
+            id=id,
+            graph=GRAPH_NAMES[key[0]],
+            label=live.label(key),
+            text=record.text,
+            attributes=dict(record.attributes),
+            type=record.types,
+            neighbors=edges,
+            images=len(record.pictures if key in live.added else self.thumbnails(id, key[0])),
+            added=key in live.added,
+            match=live.partner(key),
+        )
+
+    def thumbnails(self, id: str, side: Side) -> list[bytes]:
+        """An entity's pictures, as small WebP files."""
+        live = self._live
+        key = self._locate(live, id, side)
+        if isinstance(number := live.subject(key), int):
+            return self.version.thumbnails(side, number)
+        found = []
+        for picture in live.added[key].record.pictures:
+            with suppress(UnreadableError):  # a graph without pictures never looked at it
+                found.append(thumbnail(decode(picture)))
+        return found
+
+    def add(
+        self, side: Side, id: str, record: Record, top_k: int = DEFAULT_TOP_K, explain: bool = False
+    ) -> Addition:
+        """Add an entity, or replace the one with its id. Like every write, durable on return."""
+        (placed,) = self.version.place(side, [record])
+        position = self.journal.append("entity", str(side), id, dump_record(record))
+        self.refresh({position: placed})
+        return Addition(**vars(self.align(id, side, top_k, explain)), ignored=placed.ignored)
+
+    def remove(self, id: str, side: Side | None = None) -> None:
+        side, id = self._locate(self._live, id, side)
+        self.journal.append("entity", str(side), id, None)
+        self.refresh()
+
+    def decide(self, left: str, right: str, verdict: Verdict) -> Decision:
+        """Overrule the model on a pair, in place of any earlier verdict on it."""
+        self._locate_pair(self._live, (left, right))
+        position = self.journal.append("decision", left, right, verdict)
+        self.refresh()
+        return decision_in(Change(position, "decision", left, right, verdict))
+
+    def undo(self, left: str, right: str) -> None:
+        """Leave a pair to the model again."""
+        if not self._live.verdicts.on((left, right)):
+            raise NotFoundError(f'There is no decision on "{left}" and "{right}".', None)
+        self.journal.append("decision", left, right, None)
+        self.refresh()
+
+    def decisions(self) -> list[Decision]:
+        """Those that were not undone, newest first."""
+        return [decision_in(change) for change in reversed(self._live.verdicts.standing())]
+
+    def search(self, text: str, side: Side | None = None, limit: int = 10) -> list[Hit]:
+        """Entities by label or id, whatever the case and accents; failing that, near spellings."""
+        live = self._live
+        keys = self._finder.entities(live, text, BOTH if side is None else (side,), limit)
+        return [
+            Hit(key[1], GRAPH_NAMES[key[0]], live.label(key), live.partner(key)) for key in keys
+        ]
+
+    def links(self, top: int | None = None, min_probability: float | None = None) -> pl.DataFrame:
+        """The accepted links, or each left entity's `top` candidates in order."""
+        return tables.links(self._live, top).filter(pl.col("probability") >= (min_probability or 0))
+
+    def unmatched(self, side: Side) -> pl.DataFrame:
+        return tables.unmatched(self._live, side)
+
+    def embeddings(self, side: Side) -> tuple[pl.DataFrame, Floats]:
+        return tables.embeddings(self._live, side)
+
+    @cached_property
+    def _finder(self) -> search.Finder:
+        return search.Finder(self.version.graphs)
+
+    def _locate(self, live: Overlay, id: str, side: Side | None, field: str = "id") -> Key:
+        found = [own for own in (BOTH if side is None else (side,)) if live.exists((own, id))]
+        if not found:
+            raise self._unknown(live, id, side, field)
+        if len(found) > 1:
+            raise InputError(f'Both graphs have "{id}". Set graph to left or right.', "graph")
+        return found[0], id
+
+    def _locate_pair(self, live: Overlay, pair: Pair) -> tuple[Key, Key]:
+        left, right = (self._locate(live, pair[side], side, str(side)) for side in Side)
+        return left, right
+
+    def _unknown(self, live: Overlay, id: str, side: Side | None, field: str) -> NotFoundError:
+        if side is not None and live.exists((side.other, id)):
+            return NotFoundError(f'"{id}" is in the {side.other!s} graph, not the {side!s}.', field)
+        where = "in neither graph" if side is None else f"not in the {side!s} graph"
+        near = self._finder.near_ids(live, id, BOTH if side is None else (side,), SUGGESTIONS)
+        return NotFoundError(f'"{id}" is {where}.', field, near)
+
+
+def _candidates(
+    live: Overlay, side: Side, scores: Scores, own: str | None = None
+) -> list[Candidate]:
+    found, other = [], BOTH[1 - side]
+    for id, (probability, similarity, _) in scores.items():
+        key = other, id
+        partner = live.partner(key)
+        linked_to = None if partner == own else partner
+        found.append(Candidate(id, live.label(key), probability, similarity, linked_to))
+    return found
+
+
+def _explain(
+    live: Overlay, side: Side, subject: int | Placed | None, candidates: list[Candidate]
+) -> None:
+    known = [
+        (c, other) for c in candidates if (other := live.subject((side.other, c.id))) is not None
+    ]
+    for candidate in candidates:
+        candidate.evidence = ()
+    if subject is not None and known:
+        reasons = live.trained.version.explain(side, subject, [other for _, other in known])
+        for (candidate, _), evidence in zip(known, reasons, strict=True):
+            candidate.evidence = evidence
+
+
+def _record(live: Overlay, key: Key) -> Record:
+    if isinstance(number := live.subject(key), int):
+        return record_of(live.trained.version.graphs[key[0]], number)
+    return live.added[key].record

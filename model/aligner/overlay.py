@@ -1,0 +1,152 @@
+"""The entities, candidates and links as they stand at one position of the journal."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from index.flat import FlatIndex
+from model.aligner.changes import Key, Pair, Verdicts, pair_of
+from model.aligner.results import Source
+from model.aligner.trained import Score, Scores, Trained
+from model.graph.graph import Side
+from model.graph.record import Record
+from model.matching.assignment import propagate
+from model.version import Placed
+
+ACCEPTED_ABOVE = 0.5
+ADDED_CANDIDATES = 16  # how many of the nearest added entities a new one is compared with
+
+
+@dataclass(frozen=True)
+class Added:
+    """An entity newer than the version. `placed` is None if the version can use none of it."""
+
+    record: Record
+    label: str | None
+    placed: Placed | None
+    position: int
+
+
+@dataclass
+class Overlay:
+    """Only what differs from the version. Replay edits a copy, so readers need no lock."""
+
+    trained: Trained
+    verdicts: Verdicts
+    position: int
+    changed: set[Key] = field(default_factory=set)  # trained entities, since removed or replaced
+    added: dict[Key, Added] = field(default_factory=dict)
+    added_scores: dict[Key, Scores] = field(default_factory=dict)  # held at both ends of a pair
+    rescored: dict[Pair, float] = field(default_factory=dict)
+    partners: dict[Key, str | None] = field(default_factory=dict)
+    withdrawn: set[Pair] = field(default_factory=set)  # trained as `same`, and since taken back
+    # Copies share these two, since it does no harm if they hold too much.
+    touched: set[Key] = field(default_factory=set)  # whose candidates may differ from training's
+    indexes: dict[Side, FlatIndex] = field(default_factory=dict)  # of added entities
+
+    def copy(self) -> "Overlay":
+        names = "changed", "added", "added_scores", "rescored", "partners", "withdrawn"
+        return replace(self, **{name: getattr(self, name).copy() for name in names})
+
+    def exists(self, key: Key) -> bool:
+        return key in self.added or (
+            key not in self.changed and self.trained.number(key) is not None
+        )
+
+    def label(self, key: Key) -> str | None:
+        return self.added[key].label if key in self.added else self.trained.label(key)
+
+    def subject(self, key: Key) -> int | Placed | None:
+        """An entity as the version knows it."""
+        return self.added[key].placed if key in self.added else self.trained.number(key)
+
+    def similarity(self, key: Key, other: Key) -> float:
+        return float(self._vector(key) @ self._vector(other))
+
+    def partner(self, key: Key) -> str | None:
+        return self.partners[key] if key in self.partners else self.trained.partner(key)
+
+    def source(self, pair: Pair) -> Source:
+        """Who made a link."""
+        if self.verdicts.on(pair):
+            return "decision"
+        return "seed" if pair in self.trained.seeds and pair not in self.withdrawn else "model"
+
+    def takes_many(self, key: Key) -> bool:
+        return self.verdicts.many_to_one and key[0] is Side.RIGHT
+
+    def decided(self, key: Key) -> list[str]:
+        """The existing entities that a decision links to `key`."""
+        return [id for id in self.verdicts.partners(key) if self.exists((key[0].other, id))]
+
+    def is_settled(self, key: Key) -> bool:
+        """Whether a decision leaves it no other partner."""
+        return not self.takes_many(key) and bool(self.decided(key))
+
+    def ranked(self, key: Key, limit: int | None = None) -> Scores:
+        """An entity's candidates: its partner, then the most probable."""
+        if key not in self.touched:
+            return self.trained.scores(key, limit)
+        partner, scores = self.partner(key), self.scores(key)
+        order = sorted(scores, key=lambda id: (id != partner, -scores[id].probability))
+        return {id: scores[id] for id in order[:limit]}
+
+    def scores(self, key: Key) -> Scores:
+        """An entity's candidates in no order. A pair has the same score from either end."""
+        side = key[0].other
+        trained = {} if key in self.changed else self.trained.scores(key)
+        scores = {id: score for id, score in trained.items() if (side, id) not in self.changed}
+        scores |= self.added_scores.get(key, {})
+        for id in self.verdicts.named(key, "different"):
+            scores.pop(id, None)
+        partner, decided = self.partner(key), self.decided(key)
+        for id in (partner, *decided):
+            if id is not None and id not in scores:
+                scores[id] = Score(1.0, self.similarity(key, (side, id)), 0.0)
+
+        settled = self.is_settled(key)
+        for id, score in scores.items():
+            pair, other = pair_of(key, id), (side, id)
+            if id in decided or (id == partner and self.source(pair) == "seed"):
+                scores[id] = score._replace(probability=1.0)
+            elif settled or (other in self.verdicts.by_entity and self.is_settled(other)):
+                scores[id] = score._replace(probability=0.0)
+            elif pair in self.rescored:
+                scores[id] = score._replace(probability=self.rescored[pair])
+        return scores
+
+    def offers(self, placed: Placed) -> Scores:
+        """The candidates of a new entity, best first, whether they are taken or not."""
+        side = placed.side.other
+        ids = (self.trained.ids[side][other] for other in placed.others.tolist())
+        columns = placed.probability, placed.similarity, placed.log_odds
+        trained = dict(zip(ids, map(Score, *(column.tolist() for column in columns)), strict=True))
+        scores = {id: score for id, score in trained.items() if (side, id) not in self.changed}
+        added = self._added_offers(placed)
+        if not added and len(scores) in (0, len(trained)):
+            return scores
+        scores |= added
+        log_odds = np.array([score.log_odds for score in scores.values()], np.float32)
+        shares = propagate(np.zeros(len(scores), np.int64), np.arange(len(scores)), log_odds)
+        best = sorted(zip(shares.tolist(), scores, strict=True), key=lambda found: -found[0])
+        return {id: scores[id]._replace(probability=share) for share, id in best}
+
+    def _added_offers(self, placed: Placed) -> Scores:
+        side = placed.side.other
+        if side not in self.indexes:
+            return {}
+        near = self.indexes[side].nearest(placed.vector, ADDED_CANDIDATES)
+        others = {id: a.placed for id in near if (a := self.added.get((side, id))) and a.placed}
+        if not others:
+            return {}
+        log_odds, similarity = self.trained.version.compare(placed, list(others.values()))
+        rows = zip(others, similarity.tolist(), log_odds.tolist(), strict=True)
+        return {id: Score(0.0, alike, odds) for id, alike, odds in rows}
+
+    def _vector(self, key: Key) -> np.ndarray:
+        vectors, subject = self.trained.version.vectors(key[0]), self.subject(key)
+        if subject is None:
+            return np.zeros(vectors.shape[1], np.float32)
+        return np.asarray(
+            vectors[subject] if isinstance(subject, int) else subject.vector, np.float32
+        )

@@ -1,0 +1,117 @@
+"""Folds the journal into an overlay. Workers agree because each folds the same rows in order."""
+
+from collections.abc import Mapping, Sequence
+
+from index.flat import FlatIndex
+from index.journal import Change
+from model.aligner.changes import Key, ends_of, pair_of, record_in
+from model.aligner.linking import affected, links_in, relink
+from model.aligner.overlay import Added, Overlay
+from model.aligner.results import SIDES
+from model.errors import InputError
+from model.graph.graph import Graph, Side
+from model.graph.record import Record
+from model.version import Placed, Version
+
+MAX_LABEL = 200  # characters; `text` may be a whole description
+
+
+def replayed(live: Overlay, changes: Sequence[Change], known: Mapping[int, Placed]) -> Overlay:
+    """The overlay after more changes. `known` holds records already placed, by position."""
+    version = live.trained.version
+    added = {}
+    for side in Side:
+        entities = (c for c in changes if c.kind == "entity" and c.first == str(side))
+        records = {c.position: record for c in entities if (record := record_in(c))}
+        new = {position: record for position, record in records.items() if position not in known}
+        placed = dict(zip(new, place_each(version, side, list(new.values())), strict=True))
+        for position, record in records.items():
+            found = known.get(position) or placed[position]
+            usable = None if isinstance(found, InputError) else found
+            added[position] = Added(record, _label(record, version.graphs[side]), usable, position)
+
+    live = live.copy()
+    for change in changes:
+        if change.kind == "entity":
+            _set_entity(live, (SIDES[change.first], change.second), added.get(change.position))
+        else:
+            _set_verdict(live, change)
+        live.position = change.position
+    return live
+
+
+def place_each(
+    version: Version, side: Side, records: Sequence[Record]
+) -> list[Placed | InputError]:
+    """Place records as one batch, halving it around any that cannot be used."""
+    try:
+        return list(version.place(side, records)) if records else []
+    except InputError as error:
+        if len(records) == 1:
+            return [error]
+    middle = len(records) // 2
+    return place_each(version, side, records[:middle]) + place_each(version, side, records[middle:])
+
+
+def _label(record: Record, graph: Graph) -> str | None:
+    main = graph.main_attribute
+    named = (
+        texts
+        for name, texts in record.attributes.items()
+        if main and graph.attribute_named(name) == main
+    )
+    label = record.text or next((text for texts in named for text in texts), None)
+    return label[:MAX_LABEL] if label else None
+
+
+def _set_entity(live: Overlay, key: Key, added: Added | None) -> None:
+    before = affected(live, [key])
+    _forget(live, key)
+    if added:
+        _insert(live, key, added)
+    group = list(dict.fromkeys([*affected(live, [key]), *before]))
+    links = links_in(live, group)
+    # A replaced entity chooses before those who waited, so that an edit does not cost its link.
+    relink(live, group, keep=[pair for pair in links if key not in ends_of(pair)], first=key)
+
+
+def _forget(live: Overlay, key: Key) -> None:
+    side, id = key
+    for other in live.trained.scores(key) | live.added_scores.get(key, {}):
+        live.touched.add((side.other, other))
+        live.rescored.pop(pair_of(key, other), None)
+    for other in live.added_scores.pop(key, {}):
+        scores = live.added_scores.pop((side.other, other))
+        if len(scores) > 1:
+            live.added_scores[side.other, other] = {n: s for n, s in scores.items() if n != id}
+    if live.added.pop(key, None) and side in live.indexes:
+        live.indexes[side].discard(id)
+    if live.trained.number(key) is not None:
+        live.changed.add(key)
+
+
+def _insert(live: Overlay, key: Key, added: Added) -> None:
+    side, id = key
+    live.added[key] = added
+    if added.placed is None:
+        return
+    live.added_scores[key] = live.offers(added.placed)
+    for other, score in live.added_scores[key].items():
+        scores = live.added_scores.get((side.other, other), {})
+        live.added_scores[side.other, other] = scores | {id: score}
+    if side not in live.indexes:
+        live.indexes[side] = FlatIndex(len(added.placed.vector))
+    live.indexes[side].put(id, added.placed.vector)
+
+
+def _set_verdict(live: Overlay, change: Change) -> None:
+    pair = change.first, change.second
+    group = affected(live, ends_of(pair))
+    before = live.verdicts.on(pair)
+    if before and before.value == "same" and before.position <= live.trained.absorbed:
+        live.withdrawn.add(pair)
+    live.verdicts = live.verdicts.after([change])
+    keep = [link for link in links_in(live, group) if link != pair]
+    if before:  # what the model made of the old verdict goes with it; newcomers keep their place
+        keep = [link for link in keep if any(end in live.added for end in ends_of(link))]
+    relink(live, group, keep)

@@ -1,0 +1,55 @@
+"""What a version says, addressed by id."""
+
+from typing import NamedTuple
+
+from model.aligner.changes import ABSORBED, Key, Pair
+from model.graph.graph import Side
+from model.version import Version
+
+
+class Score(NamedTuple):
+    probability: float
+    similarity: float
+    log_odds: float  # the pair's own evidence, before competition
+
+
+Scores = dict[str, Score]  # by the id of an entity of the other graph
+
+
+class Trained:
+    """Holds ids, labels and links as plain lists, which are far quicker to index than columns."""
+
+    def __init__(self, version: Version) -> None:
+        self.version = version
+        self.absorbed = int(version.hashes.get(ABSORBED, 0))
+        self.ids: list[list[str]] = [graph.entities["id"].to_list() for graph in version.graphs]
+        self._labels: list[list[str | None]] = [
+            graph.entities["label"].to_list() for graph in version.graphs
+        ]
+        self._partners = [
+            [None if n < 0 else others[n] for n in version.ranking.partners(side).tolist()]
+            for side, others in zip(Side, reversed(self.ids), strict=True)
+        ]
+        self.seeds: frozenset[Pair] = frozenset(
+            (self.ids[0][left], self.ids[1][right]) for left, right in version.seeds.tolist()
+        )
+
+    def number(self, key: Key) -> int | None:
+        return self.version.graphs[key[0]].number(key[1])
+
+    def label(self, key: Key) -> str | None:
+        return None if (number := self.number(key)) is None else self._labels[key[0]][number]
+
+    def partner(self, key: Key) -> str | None:
+        return None if (number := self.number(key)) is None else self._partners[key[0]][number]
+
+    def scores(self, key: Key, limit: int | None = None) -> Scores:
+        """An entity's candidates, best first."""
+        if (number := self.number(key)) is None:
+            return {}
+        side, ranking = key[0], self.version.ranking
+        rows = ranking.rows(side, number)[:limit]
+        others, ids = (ranking.left if side else ranking.right)[rows], self.ids[1 - side]
+        columns = ranking.probability[rows], ranking.similarity[rows], ranking.log_odds[rows]
+        scores = map(Score, *(column.tolist() for column in columns))
+        return dict(zip([ids[other] for other in others.tolist()], scores, strict=True))
