@@ -49,7 +49,9 @@ def read_mmkg(folder: Path, reading: Reading) -> Tables:
     files = {name.partition("_")[2]: path for name, path in _files(folder).items()}
     edges = read_loose_triples(files["entitytriples.txt"], reading)
     facts = read_loose_triples(files.get("numericaltriples.txt"), reading)
-    facts = facts.select(id="head", attribute="relation", text="tail")
+    # YAGO15K's file of values leaves the namespace out of its ids.
+    iris = {id.partition("/resource/")[2]: id for id in {*edges["head"], *edges["tail"]}}
+    facts = facts.select(id=pl.col("head").replace(iris), attribute="relation", text="tail")
     tables = _with_facts(folder, Tables(edges=edges), facts, reading)
     index = files.get("imageindex.txt")
     store = next((path for name, path in files.items() if name.endswith(".h5")), None)
@@ -96,6 +98,10 @@ def _with_facts(folder: Path, tables: Tables, facts: pl.DataFrame, reading: Read
     """Values may be bare, or marked up as in `"1947-04-15"^^<xsd:date>` and `"Paris"@fr`."""
     bare = pl.col("text").str.replace(r'^"(.*)"(\^\^\S+|@[\w-]+)?( \.)?$', "$1")
     facts = facts.with_columns(bare.str.replace_all('\\"', '"', literal=True))
+    # YAGO15K writes some dates as 1989.0913.
+    dashed = pl.col("text").str.replace(r"^(-?\d{3,4})\.([01]\d)([0-3]\d)$", "$1-$2-$3")
+    is_yago_date = pl.col("attribute").str.ends_with("OnDate")
+    facts = facts.with_columns(text=pl.when(is_yago_date).then(dashed).otherwise("text"))
     # The MMKG sets hold only numbers, even under names such as `areaCode`.
     plain = facts.group_by("attribute").agg(pl.col("text").str.contains(PLAIN_NUMBER).all())
     kinds: dict[str, Kind] = dict.fromkeys(plain.filter("text")["attribute"], "number")

@@ -48,5 +48,5 @@ def _is_iri(id: str) -> bool:
 
 
 def _fold(ids: pl.Series) -> pl.Series:
-    ids = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars("<> ")
+    ids = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars("<>' ")
     return ids.str.replace(r"^0*(\d+?)([.,]0+)?$", "$1")

@@ -1,0 +1,66 @@
+"""`moalign export`."""
+
+import gzip
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from model.errors import InputError
+
+FormatName = Literal["tsv", "csv", "xlsx", "parquet", "nt", "sssom", "oaei"]
+
+
+def export(
+    bundle: Annotated[Path, typer.Argument(help="The folder that `moalign train` wrote.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")
+    ] = None,
+    format: Annotated[
+        FormatName | None, typer.Option(help="By default what the file's name says, or else tsv.")
+    ] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="K", help="Each left entity's best K candidates, in order."),
+    ] = None,
+    min_probability: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Leave out the pairs below this.")
+    ] = None,
+    unmatched: Annotated[
+        bool, typer.Option("--unmatched", help="Write the entities without a match instead.")
+    ] = False,
+    embeddings: Annotated[
+        bool, typer.Option("--embeddings", help="Write every entity's two vectors instead.")
+    ] = False,
+) -> None:
+    """Write the accepted links: left_id, right_id, probability, then labels."""
+    from app.export import FORMATS, entities, format_for, write_links, write_table
+
+    name = format or (output and format_for(output)) or "tsv"
+    if unmatched + embeddings + bool(top) > 1 or (embeddings and min_probability is not None):
+        raise InputError(
+            "--top, --unmatched and --embeddings each choose what to write: give one at most. "
+            "--min-probability does not apply to --embeddings."
+        )
+    if top and name == "nt":
+        raise InputError(
+            "owl:sameAs would state every --top candidate as a fact. Use sssom or tsv."
+        )
+    if FORMATS[name].binary and output is None and sys.stdout.isatty():
+        raise InputError(f"The {name} format is not text. Name a file with -o.")
+
+    from model.aligner import Aligner
+
+    aligner = Aligner.open(bundle, device="cpu")
+    if embeddings:
+        data = write_table(entities.embeddings(aligner), name)
+    elif unmatched:
+        data = write_table(entities.unmatched(aligner, min_probability), name)
+    else:
+        data = write_links(aligner.links(top, min_probability), name)
+    if output is None:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    else:
+        output.write_bytes(gzip.compress(data) if output.suffix.lower() == ".gz" else data)

@@ -1,0 +1,70 @@
+"""`moalign inspect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli import inputs
+from app.cli.terminal import say, table
+from model.errors import InputError
+
+if TYPE_CHECKING:
+    from model.graph.read import Source
+
+ROWS = 40  # of columns or attributes; a knowledge graph may have thousands
+
+
+def inspect(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="One graph, two, or a folder that holds both."),
+    ],
+    seeds: Annotated[Path | None, typer.Option(help="Also check these seeds.")] = None,
+    types: inputs.Types = None,
+    roles: inputs.Roles = None,
+    left_edges: inputs.LeftEdges = None,
+    right_edges: inputs.RightEdges = None,
+    sheet: inputs.Sheet = None,
+    encoding: inputs.Encoding = None,
+    decimal_comma: inputs.DecimalComma = None,
+    day_first: inputs.DayFirst = None,
+) -> None:
+    """Show what the readers make of a file or folder, without training."""
+    from model.graph.graph import Side
+    from model.graph.read import locate_sides, read_sources
+    from model.graph.seeds import read_seeds
+
+    options = inputs.read_options(
+        types, roles, left_edges, right_edges, sheet, encoding, decimal_comma, day_first
+    )
+    sides = locate_sides(paths) or paths
+    if len(sides) > 2 or (len(sides) < 2 and (seeds or right_edges)):
+        raise InputError("Give one graph or two; --seeds and --right-edges need two.")
+    sources = read_sources(sides, options)
+    for side, path, source in zip(Side, sides, sources, strict=False):
+        say(f"{str(side).title()}: {path}" if len(sides) > 1 else str(path))
+        _show(source)
+    if seeds:
+        found = read_seeds(seeds, (sources[0].graph, sources[1].graph), encoding)
+        say(f"Seeds: {len(found.pairs):,} pairs")
+        for note in found.notes:
+            say(f"- {note}")
+
+
+def _show(source: "Source") -> None:
+    from model.graph.profile import column_profiles, commonest, counts
+
+    graph = source.graph
+    say(", ".join(f"{count:,} {name}" for name, count in counts(graph).items() if count))
+    for title, names in (("Relations", graph.edges["relation"]), ("Types", graph.types["type"])):
+        if len(names):
+            say(f"{title} ({names.n_unique():,}): {commonest(names)}")
+    if profiles := column_profiles(graph, source.roles):
+        say()
+        table(("column", "role", "values", "samples"), profiles[:ROWS])
+        if len(profiles) > ROWS:
+            say(f"... and {len(profiles) - ROWS:,} more")
+    say()
+    if source.notes:
+        say("Skipped or guessed:\n" + "".join(f"- {note}\n" for note in source.notes))

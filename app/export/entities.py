@@ -1,0 +1,36 @@
+"""Tables with a row for each entity of both graphs."""
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from model.graph.graph import Side
+
+if TYPE_CHECKING:  # it imports torch
+    from model.aligner import Aligner
+
+
+def unmatched(aligner: "Aligner", min_probability: float | None = None) -> pl.DataFrame:
+    """The entities that the links exported at this `min_probability` leave out."""
+    links, kept = aligner.links(), aligner.links(min_probability=min_probability)
+    parts = []
+    for side in Side:
+        weak = links.join(kept, on=f"{side}_id", how="anti")
+        weak = weak.select(id=f"{side}_id", label=f"{side}_label").unique()
+        parts.append(_of_side(pl.concat([aligner.unmatched(side), weak]), side))
+    return pl.concat(parts)
+
+
+def embeddings(aligner: "Aligner") -> pl.DataFrame:
+    parts = []
+    for side in Side:
+        names, vectors = aligner.embeddings(side)
+        table = names.with_columns(
+            entity_embedding=pl.Series(vectors[:, 0]), context_embedding=pl.Series(vectors[:, 1])
+        )
+        parts.append(_of_side(table, side))
+    return pl.concat(parts)
+
+
+def _of_side(table: pl.DataFrame, side: Side) -> pl.DataFrame:
+    return table.select(pl.lit(str(side)).alias("graph"), pl.all()).sort("id")

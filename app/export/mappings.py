@@ -1,0 +1,88 @@
+"""Links in the formats of the Semantic Web. An id that is no IRI is given one."""
+
+import hashlib
+import re
+from xml.sax.saxutils import quoteattr
+
+import polars as pl
+import yaml
+
+from app.export.tables import tsv
+from model.graph.graph import Side
+from model.graph.ids import iri_of
+
+OWL = "http://www.w3.org/2002/07/owl#"
+ALIGNMENT = "http://knowledgeweb.semanticweb.org/heterogeneity/alignment#"
+JUSTIFICATIONS = {"seed": "semapv:UnspecifiedMatching", "decision": "semapv:ManualMappingCuration"}
+
+
+def same_as(links: pl.DataFrame) -> bytes:
+    pairs = zip(*_iris(links), strict=True)
+    return "".join(f"<{left}> <{OWL}sameAs> <{right}> .\n" for left, right in pairs).encode()
+
+
+def alignment(links: pl.DataFrame) -> bytes:
+    """The OAEI's Alignment format, level 0."""
+    cells = (
+        f"""    <map>
+      <Cell>
+        <entity1 rdf:resource={quoteattr(left)}/>
+        <entity2 rdf:resource={quoteattr(right)}/>
+        <relation>=</relation>
+        <measure rdf:datatype="http://www.w3.org/2001/XMLSchema#float">{probability}</measure>
+      </Cell>
+    </map>
+"""
+        for left, right, probability in zip(*_iris(links), links["probability"], strict=True)
+    )
+    return f"""<?xml version="1.0" encoding="utf-8"?>
+<rdf:RDF xmlns="{ALIGNMENT}"
+         xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+  <Alignment>
+    <xml>yes</xml>
+    <level>0</level>
+    <type>**</type>
+{"".join(cells)}  </Alignment>
+</rdf:RDF>
+""".encode()
+
+
+def sssom(links: pl.DataFrame) -> bytes:
+    """SSSOM/TSV, with its metadata in the file's head."""
+    prefixes: dict[str, str] = {}  # by namespace
+
+    def curies(iris: list[str], side: Side) -> pl.Series:
+        before, found = len(prefixes), []
+        for iri in iris:
+            local = re.split("[/#:]", iri[:-1])[-1] + iri[-1]
+            name = f"{side}{len(prefixes) - before or ''}"
+            found.append(f"{prefixes.setdefault(iri.removesuffix(local), name)}:{local}")
+        return pl.Series(found, dtype=pl.String)
+
+    left, right = (curies(iris, side) for iris, side in zip(_iris(links), Side, strict=True))
+    source = pl.col("source").fill_null("")
+    rows = tsv(
+        links.with_columns(subject_id=left, object_id=right).select(
+            "subject_id",
+            pl.col("left_label").alias("subject_label"),
+            pl.lit("skos:exactMatch").alias("predicate_id"),
+            "object_id",
+            object_label="right_label",
+            mapping_justification=source.replace_strict(
+                JUSTIFICATIONS, default="semapv:CompositeMatching"
+            ),
+            confidence="probability",
+        )
+    )
+    metadata = {
+        "curie_map": {name: namespace for namespace, name in prefixes.items()},
+        "mapping_set_id": f"urn:sha256:{hashlib.sha256(rows).hexdigest()}",
+        "license": "https://w3id.org/sssom/license/unspecified",
+        "mapping_tool": "MoAlign",
+    }
+    head = yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True).splitlines(keepends=True)
+    return "".join(f"#{line}" for line in head).encode() + rows
+
+
+def _iris(links: pl.DataFrame) -> list[list[str]]:
+    return [[iri_of(id, side) for id in links[f"{side}_id"]] for side in Side]

@@ -1,0 +1,70 @@
+"""Tables as files. A user's text never becomes a spreadsheet formula."""
+
+import io
+
+import polars as pl
+
+from model.errors import InputError
+
+SHEET_ROWS = 2**20 - 1  # below the header
+NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
+
+
+def tsv(table: pl.DataFrame) -> bytes:
+    return _defused(_flat(table)).write_csv(separator="\t", float_scientific=False).encode()
+
+
+def csv(table: pl.DataFrame) -> bytes:
+    """With a byte-order mark, without which Excel garbles accents."""
+    return _defused(_flat(table)).write_csv(float_scientific=False).encode("utf-8-sig")
+
+
+def parquet(table: pl.DataFrame) -> bytes:
+    table.write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+def xlsx(table: pl.DataFrame) -> bytes:
+    from openpyxl import Workbook  # slow to import, and seldom needed
+    from openpyxl.cell import WriteOnlyCell
+
+    if table.height > SHEET_ROWS:
+        raise InputError(
+            f"{table.height:,} rows do not fit in a sheet, which holds {SHEET_ROWS:,}. "
+            "Use another format."
+        )
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("MoAlign")
+    sheet.freeze_panes = "A2"
+
+    def as_text(text: str) -> object:
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type = "s"
+        return cell
+
+    sheet.append(table.columns)
+    table = _flat(table).with_columns(pl.col(pl.String).str.replace_all(NOT_IN_XML, "\ufffd"))
+    for row in table.iter_rows():
+        sheet.append([as_text(value) if isinstance(value, str) else value for value in row])
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def _flat(table: pl.DataFrame) -> pl.DataFrame:
+    """A vector becomes one cell, written as a JSON list."""
+    return table.with_columns(
+        ("[" + column.cast(pl.List(pl.String)).list.join(",") + "]").alias(column.name)
+        for column in table
+        if isinstance(column.dtype, pl.Array)
+    )
+
+
+def _defused(table: pl.DataFrame) -> pl.DataFrame:
+    """An apostrophe goes before text that starts like a formula, unless it is a plain number."""
+    return table.with_columns(
+        pl.when(text.str.contains(r"^\s*[-=+@]") & ~text.str.contains(r"^-\d+(\.\d+)?$"))
+        .then("'" + text)
+        .otherwise(text)
+        .name.keep()
+        for text in map(pl.col, table.select(pl.col(pl.String)).columns)
+    )
