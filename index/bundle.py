@@ -152,8 +152,7 @@ def _is_blank(folder: Path) -> bool:
     if (folder / _VERSIONS).is_dir():
         names.remove(_VERSIONS)
         names.update(f"{_VERSIONS}/{path.name}" for path in (folder / _VERSIONS).iterdir())
-    journal = {_JOURNAL, f"{_JOURNAL}-wal", f"{_JOURNAL}-shm"}
-    return names <= {"lost+found", f"{_VERSIONS}/{_INCOMING}", *journal}
+    return names <= {"lost+found", f"{_VERSIONS}/{_INCOMING}", _JOURNAL, f"{_JOURNAL}-journal"}
 
 
 def _write_files(folder: Path, contents: Contents) -> str:

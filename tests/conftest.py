@@ -16,12 +16,13 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_settings_from_the_shell():
-    """A contributor's own MOALIGN_API_KEY or MOALIGN_PORT must not change a test."""
+def clean_environment(tmp_path_factory):
+    """A contributor's own MOALIGN_* settings and cached vectors must not change a test."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("MOALIGN_")]:
             if name != "MOALIGN_TEST_DATA":
                 patch.delenv(name)
+        patch.setenv("MOALIGN_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
 
 

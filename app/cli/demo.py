@@ -1,0 +1,28 @@
+"""`moalign demo`."""
+
+import tempfile
+from pathlib import Path
+
+from app.cli.evaluate import evaluate
+from app.cli.options import Device, Host, Port
+from app.cli.serve import serve
+from app.cli.terminal import say
+from app.cli.train import train
+
+# Without pretrained models it needs no download, and starts in seconds.
+SETTINGS = ["text_model=none", "picture_model=patches"]
+
+
+def demo(host: Host = None, port: Port = None, device: Device = "auto") -> None:
+    """Train on a small synthetic sample, then serve it."""
+    from model.synthetic import generate, write
+
+    with tempfile.TemporaryDirectory(prefix="moalign-demo-") as folder:
+        sample, bundle = Path(folder, "sample"), Path(folder, "bundle")
+        write(generate(), sample)
+        say(f"A synthetic sample, in which nothing is real, is in {sample} until you stop this.\n")
+        train([sample], bundle, seeds=sample / "seeds.tsv", changes=SETTINGS, device=device)
+        say()
+        evaluate(bundle, sample / "test_links.tsv", device=device)
+        say("\nServing the review page at / and the API at /docs. Stop with Ctrl-C.")
+        serve(bundle, host, port, device=device)

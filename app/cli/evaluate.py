@@ -1,0 +1,79 @@
+"""`moalign evaluate`."""
+
+import json
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli import inputs
+from app.cli.options import Bundle, Device
+from app.cli.terminal import note, say, table
+from model.errors import InputError
+
+if TYPE_CHECKING:
+    from model.aligner.results import Evaluation
+
+
+def evaluate(
+    bundle: Bundle,
+    pairs: Annotated[
+        Path, typer.Argument(metavar="PAIRS", help="True links, in any form that --seeds takes.")
+    ],
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Write /evaluate's reply, with each pair's rank.")
+    ] = False,
+    device: Device = "auto",
+    encoding: inputs.Encoding = None,
+) -> None:
+    """Score a bundle against links that are known to be true."""
+    import numpy as np
+
+    from model.aligner import Aligner
+    from model.aligner.retraining import with_journal
+    from model.graph.seeds import read_seeds
+
+    with closing(Aligner.open(bundle, device)) as aligner:
+        # The file may name entities that were added, or removed, since training.
+        no_pairs = np.empty((0, 2), np.int64)
+        graphs = with_journal(bundle, aligner.version.graphs, no_pairs, no_pairs).graphs
+        truth = read_seeds(pairs, graphs, encoding)
+        if not len(truth.pairs):
+            raise InputError(f"{pairs} holds no pairs.")
+        for text in truth.notes:
+            note(f"Note: {text}")
+        left, right = (graphs[s].entities["id"].gather(truth.pairs[:, s]) for s in (0, 1))
+        evaluation = aligner.evaluate(sorted(zip(left, right, strict=True)))
+    if as_json:
+        say(json.dumps(asdict(evaluation)))
+    else:
+        _show(evaluation)
+
+
+def _show(result: "Evaluation") -> None:
+    rankings = {
+        "Whole graph": result if result.count else None,
+        "Paper's protocol": result.paper,
+        "Seen in training": result.seen_in_training,
+    }
+    table(
+        ["Ranking", "Pairs", "Hits@1", "Hits@10", "MRR"],
+        [
+            [name, f"{s.count:,}", f"{s.hits_at_1:.1%}", f"{s.hits_at_10:.1%}", f"{s.mrr:.3f}"]
+            for name, s in rankings.items()
+            if s
+        ],
+    )
+    if not result.sample:
+        note("Note: every pair was a seed or a decision, so this says nothing about new links.")
+        return
+    say()
+    table(
+        ["Links, if the pairs are", "Precision", "Recall", "F1", "Calibration error"],
+        [
+            [name, *(f"{x:.1%}" for x in (s.precision, s.recall, s.f1, s.calibration_error))]
+            for name, s in (("all the true links", result), ("a sample of them", result.sample))
+        ],
+    )

@@ -1,0 +1,22 @@
+"""`moalign serve`."""
+
+from typing import Annotated
+
+import typer
+
+from app.cli.options import Bundle, Device, Host, Port
+
+
+def serve(
+    bundle: Bundle,
+    host: Host = None,
+    port: Port = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, show_default="1", metavar="N", help="Server processes.")
+    ] = None,
+    device: Device = "auto",
+) -> None:
+    """Serve a bundle: the API, the review page and OpenRefine's endpoint."""
+    from app.service import server
+
+    server.serve(bundle, host=host, port=port, workers=workers, device=device)

@@ -1,0 +1,104 @@
+"""`moalign train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli import inputs
+from app.cli.options import Device
+from app.cli.terminal import note, progress_display, say
+from model.errors import InputError
+
+
+def train(
+    graphs: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="LEFT RIGHT",
+            help="Two graphs, each a file or a folder. Or one folder that holds both.",
+        ),
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            "--out", "-o", metavar="BUNDLE", help="A new folder, or a bundle to train again."
+        ),
+    ],
+    seeds: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Known links: a left id and a right id.")
+    ] = None,
+    preset: Annotated[str, typer.Option(metavar="NAME", help="default or paper.")] = "default",
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
+    ] = None,
+    device: Device = "auto",
+    types: inputs.Types = None,
+    roles: inputs.Roles = None,
+    left_edges: inputs.LeftEdges = None,
+    right_edges: inputs.RightEdges = None,
+    sheet: inputs.Sheet = None,
+    encoding: inputs.Encoding = None,
+    decimal_comma: inputs.DecimalComma = None,
+    day_first: inputs.DayFirst = None,
+    download: inputs.Download = False,
+) -> None:
+    """Align two graphs, and save the result as a bundle."""
+    import numpy as np
+
+    from app.cli.summary import describe
+    from index.bundle import check_target
+    from model.graph.read import read_graphs
+    from model.graph.seeds import Seeds, read_seeds
+    from model.settings import Settings
+
+    # Quick checks come first, and torch last: a typing error should not cost a wait.
+    settings = Settings.of(preset, dict(map(_key_and_value, changes or ())))
+    options = inputs.read_options(
+        types, roles, left_edges, right_edges, sheet, encoding, decimal_comma, day_first, download
+    )
+    check_target(out)
+    if seeds and not seeds.exists():
+        raise InputError(f"{seeds} does not exist.")
+
+    with progress_display() as progress:
+        progress("Reading", 0, 1)
+        read = read_graphs(graphs, options)
+        given = Seeds(np.empty((0, 2), np.int64), (), {})
+        if seeds:
+            given = read_seeds(seeds, read.graphs, encoding)
+        _show(*read.notes, *given.notes)
+
+        from model.aligner.retraining import with_journal
+        from model.training import trainer
+
+        task = with_journal(out, read.graphs, given.pairs, read.anchors, settings.many_to_one)
+        _show(*task.notes)
+        version = trainer.train(
+            task.graphs,
+            task.seeds,
+            settings,
+            certain=task.certain,
+            forbidden=task.forbidden,
+            device=device,
+            hashes={**read.hashes, **given.hashes, **task.hashes},
+            progress=progress,
+        )
+        progress("Saving", 0, 1)
+        saved = version.save(out)
+
+    say(describe(version.summary))
+    say(f"Saved as version {saved} of {out}.")
+
+
+def _key_and_value(change: str) -> tuple[str, str]:
+    key, equals, value = change.partition("=")
+    if not equals:
+        raise InputError(f"--set {change}: write KEY=VALUE, such as --set rounds=3.")
+    return key.strip(), value.strip()
+
+
+def _show(*notes: str) -> None:
+    for text in notes:
+        note(f"Note: {text}")
