@@ -1,0 +1,1 @@
+"""The review page, and the routes that feed it."""

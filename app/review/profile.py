@@ -1,0 +1,154 @@
+"""Entities laid out for reading: alone, or two with their corresponding fields face to face."""
+
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from model.aligner import Aligner
+from model.aligner.results import SIDES, Entity, GraphName
+from model.findings import Correspondence, Evidence
+from model.graph.graph import Side
+from model.graph.names import local_name, name_rank
+from model.review import Standing, standing
+
+VALUES_SHOWN = 12
+PICTURES_SHOWN = 4
+NEIGHBOURS_COMPARED = 1000  # a hub's other neighbours are counted, but not checked for links
+
+Key = tuple[str, str]  # an attribute and "value", or a relation and "out" or "in"
+
+
+@dataclass(frozen=True)
+class Value:
+    """A text, or a neighbour with its `id`. `shared` says that the other entity has it too."""
+
+    text: str
+    id: str | None = None
+    shared: bool = False
+
+
+@dataclass(frozen=True)
+class Field:
+    """The first values of an attribute or relation, and how many `more` there are."""
+
+    name: str
+    kind: str
+    values: list[Value]
+    more: int
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One entity. Its pictures are WebP thumbnails in base64."""
+
+    graph: GraphName
+    id: str
+    label: str
+    types: list[str]
+    pictures: list[str]
+    fields: list[Field]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two entities, whose first `paired` fields correspond one to one."""
+
+    left: Profile
+    right: Profile
+    paired: int
+    probability: float
+    standing: Standing
+    evidence: tuple[Evidence, ...]
+
+
+def profile(aligner: Aligner, id: str, side: Side) -> Profile:
+    entity = aligner.entity(id, side)
+    return _profile(aligner, entity, [_field(*item) for item in _values(entity).items()])
+
+
+def comparison(aligner: Aligner, left: str, right: str) -> Comparison:
+    entities = aligner.entity(left, Side.LEFT), aligner.entity(right, Side.RIGHT)
+    values = _values(entities[0]), _values(entities[1])
+    rows = facing(values[0], values[1], aligner.version.summary.correspondences)
+    common = _common_neighbours(aligner, *entities)
+
+    def fields(side: Side) -> Iterator[Field]:
+        rest = dict(values[side])
+        for keys in rows:
+            opposite = {value.text.casefold() for value in values[side.other][keys[side.other]]}
+            yield _field(keys[side], rest.pop(keys[side]), common[side], opposite)
+        yield from (_field(key, found, common[side]) for key, found in rest.items())
+
+    pair = aligner.pair(left, right)
+    return Comparison(
+        left=_profile(aligner, entities[0], fields(Side.LEFT)),
+        right=_profile(aligner, entities[1], fields(Side.RIGHT)),
+        paired=len(rows),
+        probability=pair.probability,
+        standing=standing(aligner, left, right),
+        evidence=pair.evidence or (),
+    )
+
+
+def facing(
+    left: Collection[Key], right: Collection[Key], learned: Iterable[Correspondence]
+) -> list[tuple[Key, Key]]:
+    """Pair each field at most once, in the left's order: as training found, or else by name."""
+    offers: list[tuple[Key, Key]] = []
+    for each in sorted(learned, key=lambda each: -each.strength * each.support):
+        if each.kind == "attribute":
+            offers.append(((each.left, "value"), (each.right, "value")))
+        else:
+            ways = ("in", "out") if each.note == "inverse" else ("out", "in")
+            offers.append(((each.left, "out"), (each.right, ways[0])))
+            offers.append(((each.left, "in"), (each.right, ways[1])))
+    partner: dict[Key, Key] = {}
+    for mine, theirs in [*offers, *zip(left, left, strict=True)]:
+        if mine in left and theirs in right and theirs not in partner.values():
+            partner.setdefault(mine, theirs)
+    return [(key, partner[key]) for key in left if key in partner]
+
+
+def _values(entity: Entity) -> dict[Key, list[Value]]:
+    """Names first, then other attributes, then relations."""
+    found: dict[Key, list[Value]] = defaultdict(list)
+    if entity.text:
+        found["text", "value"].append(Value(entity.text))
+    for name in sorted(entity.attributes, key=lambda name: name_rank(name) is None):
+        found[name, "value"] += map(Value, entity.attributes[name])
+    for edge in entity.neighbors:
+        key = edge.relation or "neighbour", edge.direction or "out"
+        found[key].append(Value(edge.label or local_name(edge.id), edge.id))
+    return dict(found)
+
+
+def _common_neighbours(aligner: Aligner, left: Entity, right: Entity) -> tuple[set[str], set[str]]:
+    """The neighbours of each that are linked to a neighbour of the other."""
+    theirs = {edge.id for edge in right.neighbors}
+    mine = {edge.id for edge in left.neighbors[:NEIGHBOURS_COMPARED]}
+    links = {id: m for id in mine if (m := aligner.align(id, Side.LEFT, 1).match) and m in theirs}
+    return set(links), set(links.values())
+
+
+def _field(
+    key: Key, values: list[Value], ids: Collection[str] = (), texts: Collection[str] = ()
+) -> Field:
+    def shared(value: Value) -> bool:
+        return value.text.casefold() in texts if value.id is None else value.id in ids
+
+    first = sorted(values, key=lambda value: (not shared(value), value.text))[:VALUES_SHOWN]
+    shown = [Value(value.text, value.id, shared(value)) for value in first]
+    return Field(local_name(key[0]), key[1], shown, len(values) - len(shown))
+
+
+def _profile(aligner: Aligner, entity: Entity, fields: Iterable[Field]) -> Profile:
+    thumbnails = aligner.thumbnails(entity.id, SIDES[entity.graph])[:PICTURES_SHOWN]
+    return Profile(
+        graph=entity.graph,
+        id=entity.id,
+        label=entity.label or local_name(entity.id) or entity.id,
+        types=[local_name(name) for name in entity.type],
+        pictures=[b64encode(data).decode() for data in thumbnails],
+        fields=list(fields),
+    )

@@ -1,0 +1,57 @@
+// Entities as a person reads them: pictures, values and neighbours, alone or face to face.
+
+import { count, entityLink, h } from "./dom.js";
+
+function heading({ graph, id, label, types, pictures }) {
+  const picture = (data) => h("img", { src: `data:image/webp;base64,${data}`, alt: "Picture" });
+  return h(
+    `header.heading.${graph}`,
+    h(
+      "div.identity",
+      h("p.side", `${graph} graph`),
+      h("h2", entityLink(graph, id, label)),
+      h(
+        "p",
+        h("code", id),
+        types.map((type) => h("span.tag", type)),
+      ),
+    ),
+    pictures.length > 0 && h("div.pictures", pictures.map(picture)),
+  );
+}
+
+function field(graph, { name, kind, values, more }) {
+  const arrow = { value: "", out: " →", in: " ←" }[kind];
+  const value = ({ text, id, shared }) =>
+    h(
+      `dd.${id === null ? "value" : "neighbour"}${shared ? ".shared" : ""}`,
+      id === null ? text : entityLink(graph, id, text),
+    );
+  return h(
+    "dl.field",
+    h("dt", name, arrow),
+    values.map(value),
+    more > 0 && h("dd.more", `${count(more)} more`),
+  );
+}
+
+const fields = ({ graph, fields }, from) =>
+  h(
+    "div.rest",
+    fields.slice(from).map((each) => field(graph, each)),
+  );
+
+export const profileCard = (profile) => h("article.card", heading(profile), fields(profile, 0));
+
+/** The first `paired` fields of each side correspond, and share a row. */
+export function pairCard({ left, right, paired }) {
+  const row = (mine, index) => [field("left", mine), field("right", right.fields[index])];
+  return h(
+    "article.card.pair",
+    heading(left),
+    heading(right),
+    left.fields.slice(0, paired).map(row),
+    fields(left, paired),
+    fields(right, paired),
+  );
+}
