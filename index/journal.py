@@ -115,7 +115,7 @@ class Journal:
             self._descriptor = None
 
     def _read(self, query: str, *parameters: object) -> tuple[list[Change], bytes]:
-        if not self.stamp():
+        if not self.stamp() and not Path(self._path).exists():
             return [], b""
         with self._connect("read") as database:
             database.execute("BEGIN")  # no commit can come between the rows and the stamp

@@ -1,0 +1,100 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from index.journal import DiskFullError, Journal, JournalError
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "journal.sqlite"
+
+
+@pytest.fixture
+def journal(path):
+    with closing(Journal(path)) as opened:
+        yield opened
+
+
+def values(changes):
+    return [change.value for change in changes]
+
+
+def test_reading_creates_nothing(journal, path):
+    assert (journal.after(0, 10), journal.latest("entity", 2**62), journal.end()) == (
+        ([], b""),
+        [],
+        0,
+    )
+    assert not path.exists()
+
+
+def test_changes_come_back_in_order_a_page_at_a_time(journal):
+    positions = [journal.append("entity", "left", "a'); DROP TABLE changes; --", v) for v in "xyz"]
+    assert values(journal.after(0, 2)[0]) == ["x", "y"]
+    assert values(journal.after(positions[1], 2)[0]) == ["z"]
+    assert journal.end() == positions[2]
+
+
+def test_latest_is_each_keys_last_change_as_of_a_position(journal):
+    journal.append("decision", "a", "b", "same")
+    middle = journal.append("decision", "a", "c", "different")
+    journal.append("entity", "a", "c", "{}")
+    end = journal.append("decision", "a", "b", None)
+    assert values(journal.latest("decision", middle)) == ["same", "different"]
+    assert values(journal.latest("decision", end)) == ["different", None]
+
+
+def test_the_stamp_moves_with_each_commit_of_another_writer_and_only_then(journal, path):
+    with closing(Journal(path)) as other:
+        stamps = [journal.stamp()]
+        for value in "xyz":
+            other.append("entity", "left", "a", value)
+            stamps.append(journal.stamp())
+            assert journal.after(0, 10)[1] == stamps[-1]
+    assert len(set(stamps)) == 4
+
+
+def test_positions_grow_though_the_clock_goes_back(journal, monkeypatch):
+    first = journal.append("entity", "left", "a", "x")
+    monkeypatch.setattr("time.time_ns", lambda: 0)
+    assert journal.append("entity", "left", "a", "y") == first + 1
+
+
+def test_writers_that_race_to_create_it_lose_nothing(path):
+    journals = [Journal(path) for _ in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: journals[n % 4].append("entity", "left", "a", str(n)), range(20)))
+    assert sorted(map(int, values(journals[0].after(0, 100)[0]))) == list(range(20))
+
+
+def test_a_full_disk_is_named_and_earlier_changes_stay(journal, monkeypatch):
+    def cramped(*args, connect=sqlite3.connect, **options):
+        database = connect(*args, **options)
+        database.execute("PRAGMA max_page_count = 4")
+        return database
+
+    journal.append("entity", "left", "a", "kept")
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", cramped)
+        with pytest.raises(DiskFullError, match="is full, so this change was not saved"):
+            journal.append("entity", "left", "b", "x" * 100_000)
+    journal.append("entity", "left", "c", "later")
+    assert values(journal.after(0, 10)[0]) == ["kept", "later"]
+
+
+def test_a_newer_schema_is_neither_read_nor_written(journal, path):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 99")
+    for use in journal.end, lambda: journal.append("entity", "left", "a", "x"):
+        with pytest.raises(JournalError, match=r"schema version 99.*Upgrade"):
+            use()
+
+
+@pytest.mark.parametrize("content", [b"not a database" * 100, b"cut short"])
+def test_a_damaged_file_is_named(journal, path, content):
+    path.write_bytes(content)
+    with pytest.raises(JournalError, match=r"Cannot read .*journal\.sqlite"):
+        journal.end()
