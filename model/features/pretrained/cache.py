@@ -54,10 +54,15 @@ class Cache:
             )
 
 
+def cache_folder() -> Path:
+    """Where MoAlign keeps whatever it can compute or fetch again."""
+    return Path(os.environ.get("MOALIGN_CACHE") or user_cache_path("moalign")).expanduser()
+
+
 @contextmanager
 def open_cache(card: ModelCard, on_disk: bool) -> Iterator[Cache]:
     """The card's cache, or one in memory that only saves a call from repeating itself."""
-    folder = Path(os.environ.get("MOALIGN_CACHE") or user_cache_path("moalign")).expanduser()
+    folder = cache_folder()
     identity = repr((RECIPE, *astuple(replace(card, width=0))))  # the rest decides the width
     path = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.sqlite"
     if on_disk:
