@@ -14,10 +14,10 @@ from model.synthetic.world import RELATIONS, Kind, World, names
 
 # The shares of what one graph records at all, and of what it gets wrong. Together they leave
 # each signal too weak alone.
-EDGES_KEPT, EDGES_WRONG = 0.8, 0.05
-VALUES_KEPT, VALUES_WRONG, VALUE_ERROR = 0.7, 0.08, 0.01
+EDGES_KEPT, EDGES_WRONG = 0.8, 0.12
+VALUES_KEPT, VALUES_WRONG, VALUE_ERROR = 0.7, 0.14, 0.01
 DESCRIPTIONS_KEPT, PICTURES_KEPT, TRAITS_WRONG = 0.75, 0.85, 0.08
-WORDS_REPLACED, NAMES_MISSPELT = 0.2, 0.2
+WORDS_REPLACED, NAMES_MISSPELT = 0.27, 0.2
 DATE_ERROR = 120  # days
 VECTOR_NOISE = 0.4  # beside a signal of 1
 
