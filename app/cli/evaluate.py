@@ -10,7 +10,7 @@ import typer
 
 from app.cli import inputs
 from app.cli.options import Bundle, Device
-from app.cli.terminal import note, say, table
+from app.cli.terminal import remark, say, table
 from model.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,8 +42,7 @@ def evaluate(
         truth = read_seeds(pairs, graphs, encoding)
         if not len(truth.pairs):
             raise InputError(f"{pairs} holds no pairs.")
-        for text in truth.notes:
-            note(f"Note: {text}")
+        remark(*truth.notes)
         left, right = (graphs[s].entities["id"].gather(truth.pairs[:, s]) for s in (0, 1))
         evaluation = aligner.evaluate(sorted(zip(left, right, strict=True)))
     if as_json:
@@ -67,7 +66,7 @@ def _show(result: "Evaluation") -> None:
         ],
     )
     if not result.sample:
-        note("Note: every pair was a seed or a decision, so this says nothing about new links.")
+        remark("Every pair was a seed or a decision, so this says nothing about new links.")
         return
     say()
     table(

@@ -19,8 +19,14 @@ def say(text: str = "") -> None:
 
 
 def note(text: str) -> None:
-    """Write a remark to standard error."""
+    """Write to standard error."""
     print(_printable(text), file=sys.stderr, flush=True)
+
+
+def remark(*notes: str) -> None:
+    """Tell, on standard error, what was skipped or guessed."""
+    for text in notes:
+        note(f"Note: {text}")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from app.cli import inputs
 from app.cli.options import Device
-from app.cli.terminal import note, progress_display, say
+from app.cli.terminal import note, progress_display, remark, say
 from model.errors import InputError
 
 
@@ -62,19 +62,19 @@ def train(
     if seeds and not seeds.exists():
         raise InputError(f"{seeds} does not exist.")
 
-    with progress_display() as progress:
-        progress("Reading", 0, 1)
-        read = read_graphs(graphs, options)
-        given = Seeds(np.empty((0, 2), np.int64), (), {})
-        if seeds:
-            given = read_seeds(seeds, read.graphs, encoding)
-        _show(*read.notes, *given.notes)
+    note("Reading the graphs")
+    read = read_graphs(graphs, options)
+    given = Seeds(np.empty((0, 2), np.int64), (), {})
+    if seeds:
+        given = read_seeds(seeds, read.graphs, encoding)
+    remark(*read.notes, *given.notes)
 
+    with progress_display() as progress:
         from model.aligner.retraining import with_journal
         from model.training import trainer
 
         task = with_journal(out, read.graphs, given.pairs, read.anchors, settings.many_to_one)
-        _show(*task.notes)
+        remark(*task.notes)
         version = trainer.train(
             task.graphs,
             task.seeds,
@@ -97,8 +97,3 @@ def _key_and_value(change: str) -> tuple[str, str]:
     if not equals:
         raise InputError(f"--set {change}: write KEY=VALUE, such as --set rounds=3.")
     return key.strip(), value.strip()
-
-
-def _show(*notes: str) -> None:
-    for text in notes:
-        note(f"Note: {text}")
