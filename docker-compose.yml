@@ -37,6 +37,10 @@ services:
         condition: service_completed_successfully
     environment:
       MOALIGN_API_KEY: ${MOALIGN_API_KEY:?set it to a long random secret}
+      MOALIGN_READ_KEY: ${MOALIGN_READ_KEY:-}
+      MOALIGN_WORKERS: ${MOALIGN_WORKERS:-1}
+      MOALIGN_ALLOWED_HOSTS: ${MOALIGN_ALLOWED_HOSTS:-}
+      MOALIGN_ORIGINS: ${MOALIGN_ORIGINS:-}
     ports:
       - 127.0.0.1:${MOALIGN_PORT:-8000}:8000
     volumes:

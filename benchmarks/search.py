@@ -1,0 +1,62 @@
+"""Exact against approximate search: the time to index one side and search it with the other.
+
+python benchmarks/search.py BUNDLE [--device cuda]
+python benchmarks/search.py --random 5000 20000 100000
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+
+from index.bundle import read_version
+from index.vectors import VectorIndex
+
+K = 16
+QUERIES = 2000  # the time for all of a side is worked out from this many
+
+
+def random_sides(count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Partners at a cosine of about 0.5, among vectors with no structure for an index to use."""
+    rng = np.random.default_rng(0)
+    shared = rng.standard_normal((count, width), np.float32)
+    left, right = (shared + rng.standard_normal(shared.shape, np.float32) for _ in range(2))
+    return tuple(side / np.linalg.norm(side, axis=1, keepdims=True) for side in (left, right))
+
+
+def compare(left: np.ndarray, right: np.ndarray, device: str) -> None:
+    queries = left[np.random.default_rng(0).permutation(len(left))[:QUERIES]]
+    seconds, scores = [], []
+    for exact in (True, False):
+        start = time.perf_counter()
+        index = VectorIndex.build(right, device, exact=exact)
+        built = time.perf_counter()
+        scores.append(index.search(queries, K)[0])
+        seconds.append(built - start + (time.perf_counter() - built) * len(left) / len(queries))
+    best, found = scores[0] - 1e-5, scores[1]  # by score, since either of two twins is right
+    print(
+        f"| {len(right):,} x {right.shape[1]} | {seconds[0]:.2f} s | {seconds[1]:.2f} s "
+        f"| {np.mean(found[:, 0] >= best[:, 0]):.1%} | {np.mean(found >= best[:, -1:]):.1%} |",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("bundles", type=Path, nargs="*")
+    parser.add_argument("--random", type=int, nargs="+", default=[], metavar="COUNT")
+    parser.add_argument("--width", type=int, default=256, help="of the random vectors")
+    parser.add_argument("--device", default="cpu")
+    args = parser.parse_args()
+    print(f"| Vectors | Exact | Approximate | Nearest found | Nearest {K} found |")
+    print("|---|---|---|---|---|")
+    for bundle in args.bundles:
+        left, right = (index.vectors() for index in read_version(bundle).indexes.values())
+        compare(left, right, args.device)
+    for count in args.random:
+        compare(*random_sides(count, args.width), args.device)
+
+
+if __name__ == "__main__":
+    main()
