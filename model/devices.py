@@ -1,0 +1,24 @@
+"""Which device does the work."""
+
+import re
+
+import torch
+
+from model.errors import InputError
+
+
+def choose_device(wanted: str) -> str:
+    """`auto` is CUDA if there is one. A named device must exist."""
+    if wanted == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if not (match := re.fullmatch(r"cpu|cuda(?::(\d+))?", wanted)):
+        raise InputError(f'"{wanted}" is not a device. Choose auto, cpu, cuda or cuda:N.')
+    if wanted != "cpu" and int(match[1] or 0) >= torch.cuda.device_count():
+        raise InputError(f"There is no {wanted} device here. Use --device cpu.")
+    return wanted
+
+
+def mixed_precision(device: str) -> torch.autocast:
+    """bfloat16 on GPUs that have it, which needs no loss scaling; float32 elsewhere."""
+    usable = device != "cpu" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=usable)

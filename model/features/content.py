@@ -1,0 +1,145 @@
+"""Text and pictures as vectors: given ones, or those of the pretrained models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from model.arrays import Floats, Ints
+from model.errors import InputError
+from model.features.edges import codes
+from model.features.pretrained import ModelCard, PictureEmbedder, TextEmbedder
+from model.graph.graph import Graph
+from model.progress import Progress, silent
+from model.settings import Settings
+
+Embed = Literal["labels", "text", "all"]
+
+
+@dataclass(frozen=True)
+class Items:
+    """Vectors that belong to entities, any number to each, sorted by entity."""
+
+    entity: Ints
+    attribute: Ints  # the attribute's code, or -1
+    vectors: Floats
+
+    @classmethod
+    def given(cls, table: pl.DataFrame) -> Self:
+        entity = table["entity"].to_numpy().astype(np.int64)
+        return cls(entity, np.full(len(entity), -1), table["vector"].to_numpy())
+
+
+@dataclass(frozen=True)
+class Content:
+    """One graph's vectors under `meaning`, `picture` and `layout`, as far as it has them."""
+
+    items: dict[str, Items]
+    thumbnails: pl.DataFrame  # entity, picture
+    broken: dict[int, str]  # by row of `Graph.pictures`: why it could not be read
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where a run's vectors come from. A model is named only if both graphs need it."""
+
+    text: ModelCard | None
+    picture: ModelCard | None
+    embed: Embed
+    text_width: int  # of given vectors; 0 if there are none
+    picture_width: int
+
+    @classmethod
+    def choose(cls, graphs: Sequence[Graph], settings: Settings, device: str) -> Self:
+        text_width = _given_width([graph.text_vectors for graph in graphs], "text")
+        picture_width = _given_width([graph.picture_vectors for graph in graphs], "picture")
+        text = picture = None
+        wanted = settings.texts and settings.text_model != "none" and not text_width
+        if wanted and all(len(_embedded_facts(graph, settings.embed)) for graph in graphs):
+            text = TextEmbedder.open(settings.text_model, device).card
+        pictured = [graph.pictures.height > 0 for graph in graphs]
+        if settings.pictures and any(pictured) and not picture_width:
+            # Pictures on one side alone are only shown, and patches cost nothing.
+            name = settings.picture_model if all(pictured) else "patches"
+            picture = PictureEmbedder.open(name, device).card
+        return cls(
+            text,
+            picture,
+            settings.embed,
+            text_width if settings.texts else 0,
+            picture_width if settings.pictures else 0,
+        )
+
+
+def _given_width(tables: Sequence[pl.DataFrame], what: str) -> int:
+    if not all(table.height for table in tables):
+        return 0
+    left, right = (len(table["vector"][0]) for table in tables)
+    if left != right:
+        raise InputError(
+            f"The left graph's {what} vectors have {left} numbers and the right graph's {right}. "
+            "Make both with the same model."
+        )
+    return left
+
+
+def _embedded_facts(graph: Graph, embed: Embed) -> Ints:
+    if embed == "all":
+        return np.arange(graph.facts.height)
+    kinds = ("label",) if embed == "labels" else ("label", "text")
+    chosen = [a.kind in kinds and not a.borrowed for a in graph.attributes.values()]
+    return np.flatnonzero(np.array(chosen, bool)[codes(graph.facts["attribute"])])
+
+
+@dataclass(frozen=True)
+class Embedder:
+    """The pretrained models of `sources`, each loaded when it is first needed."""
+
+    sources: Sources
+    device: str
+
+    @cached_property
+    def _text(self) -> TextEmbedder | None:
+        return self.sources.text and TextEmbedder(self.sources.text, self.device)
+
+    @cached_property
+    def _picture(self) -> PictureEmbedder | None:
+        return self.sources.picture and PictureEmbedder(self.sources.picture, self.device)
+
+    def warm(self) -> None:
+        for embedder in (self._text, self._picture):
+            if embedder:
+                embedder.warm()
+
+    def __call__(self, graph: Graph, progress: Progress = silent, cache: bool = True) -> Content:
+        items: dict[str, Items] = {}
+        if self.sources.text_width and graph.text_vectors.height:
+            items["meaning"] = Items.given(graph.text_vectors)
+        if self.sources.picture_width and graph.picture_vectors.height:
+            items["picture"] = Items.given(graph.picture_vectors)
+        if self._text and len(rows := _embedded_facts(graph, self.sources.embed)):
+            facts = graph.facts[rows]
+            texts = [text.replace("_", " ") for text in facts["text"]]
+            entity = facts["entity"].to_numpy().astype(np.int64)
+            vectors = self._text.embed(texts, progress, cache)
+            items["meaning"] = Items(entity, codes(facts["attribute"]), vectors)
+
+        entity, thumbnails, broken = np.zeros(0, np.int64), [], {}
+        if self._picture and graph.pictures.height:
+            files = graph.pictures.select("path", "data").iter_rows()
+            pictures = self._picture.embed(
+                [data if path is None else Path(path) for path, data in files], progress, cache
+            )
+            broken = pictures.problems
+            rows = np.setdiff1d(np.arange(graph.pictures.height), list(broken))
+            entity = graph.pictures["entity"].to_numpy().astype(np.int64)[rows]
+            thumbnails = [pictures.thumbnails[row] for row in rows]
+            for name, vectors in (("picture", pictures.vectors), ("layout", pictures.layout)):
+                if len(rows):
+                    items[name] = Items(entity, np.full(len(rows), -1), vectors[rows])
+        table = pl.DataFrame({"entity": entity, "picture": pl.Series(thumbnails, dtype=pl.Binary)})
+        return Content(items, table, broken)

@@ -1,0 +1,92 @@
+"""Linear maps fitted in closed form: to fewer dimensions, or onto what two graphs agree on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse
+import torch
+
+from model.arrays import Floats, unit
+
+SAMPLE = 50_000  # rows that are plenty for a covariance
+
+
+def product(a: Floats, b: Floats) -> Floats:
+    """`a @ b` on torch's threads. Two BLAS thread pools in one process fight for the cores."""
+    return (tensor(a) @ tensor(b)).numpy()
+
+
+def tensor(array: Floats) -> torch.Tensor:
+    """As float32, shared with the array unless that is read-only."""
+    return torch.from_numpy(np.require(array, np.float32, ["W"]))
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Centre, multiply, and scale to length 1. A zero row means "absent", and stays zero."""
+
+    mean: Floats
+    matrix: Floats
+
+    def __call__(self, vectors: Floats) -> Floats:
+        present = vectors.any(axis=1, keepdims=True)
+        return unit(product((vectors - self.mean) * present, self.matrix))
+
+
+def _spectrum(rows: Floats) -> tuple[Floats, Floats]:
+    """Variances and axes, largest first."""
+    values, axes = torch.linalg.eigh(tensor(product(rows.T, rows) / max(len(rows), 1)))
+    return values.flip(0).clamp(min=0).numpy(), axes.flip(1).numpy()
+
+
+def shared_axes(left: Floats, right: Floats, width: int) -> tuple[Projection, Projection]:
+    """Principal axes of two sets of vectors in one space.
+
+    Each side is centred on its own mean, which removes its style or language. Sets too small for
+    a mean of their own are barely moved.
+    """
+    samples = [rows[:: len(rows) // SAMPLE + 1] for rows in (left, right)]
+    means = [rows.sum(axis=0) / (len(rows) + 10) for rows in samples]
+    _, axes = _spectrum(np.concatenate([rows - m for rows, m in zip(samples, means, strict=True)]))
+    matrix = np.ascontiguousarray(axes[:, :width])
+    return Projection(means[0], matrix), Projection(means[1], matrix)
+
+
+def sparse_axes(rows: scipy.sparse.csr_array, width: int) -> Floats:
+    """The leading right singular vectors, by subspace iteration; zero columns past the rank."""
+    rows = rows[:: rows.shape[0] // SAMPLE + 1]
+    basis = np.random.default_rng(0).standard_normal((rows.shape[1], width), np.float32)
+    for _ in range(3):
+        basis = torch.linalg.qr(tensor(rows.T @ (rows @ basis)))[0].contiguous().numpy()
+    basis = product(basis, _spectrum(rows @ basis)[1])
+    return np.pad(basis, ((0, 0), (0, width - basis.shape[1])))
+
+
+def _whitener(rows: Floats, ridge: float) -> Floats:
+    values, axes = _spectrum(rows)
+    return axes / np.sqrt(values + ridge * values.mean() + 1e-9)
+
+
+def invariant_axes(left: Floats, right: Floats, ridge: float) -> Projection:
+    """Play down the directions in which the two members of linked pairs differ."""
+    width = left.shape[1]
+    trust = len(left) / (len(left) + width / 2)
+    return Projection(
+        np.zeros(width, np.float32), _whitener(left - right, ridge / max(trust, 1e-3))
+    )
+
+
+def agreeing_axes(
+    left: Floats, right: Floats, width: int, ridge: float
+) -> tuple[Projection, Projection]:
+    """Canonical correlation of linked pairs' vectors, each axis weighted by how well it agrees."""
+    means = [rows.sum(axis=0) / (len(rows) + 1) for rows in (left, right)]
+    left, right = left - means[0], right - means[1]
+    white = _whitener(left, ridge), _whitener(right, ridge)
+    cross = product(product(left, white[0]).T, product(right, white[1])) / max(len(left), 1)
+    u, agreement, v = (part.numpy() for part in torch.linalg.svd(tensor(cross), False))
+    weight = agreement[:width] ** 2
+    return (
+        Projection(means[0], product(white[0], u[:, :width]) * weight),
+        Projection(means[1], product(white[1], v[:width].T) * weight),
+    )

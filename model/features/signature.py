@@ -1,0 +1,63 @@
+"""What kind of thing an entity is: its given types, and the relations and attributes it has."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from model.arrays import Floats, Ints, distinct, find
+from model.features.edges import MOST_NAMES, Edges, codes, commonest
+from model.features.facts import Columns
+from model.features.projection import sparse_axes
+from model.graph.graph import Graph
+from model.sparse import Sparse
+
+WIDTH = 128
+FEWEST_HOLDERS = 5  # of a text value, for it to count as a category
+GIVEN_TYPE_WEIGHT = 3.0  # a stated type says more than any one relation
+
+
+@dataclass(frozen=True)
+class Signatures:
+    """One graph's map from an entity's traits to a short vector."""
+
+    roles: int
+    attribute_places: Ints
+    type_places: Ints
+    categories: Ints  # sorted hashes of the commonest (attribute, text) pairs
+    axes: Floats
+
+    @classmethod
+    def of(cls, graph: Graph, columns: Columns, edges: Edges, roles: int) -> Self:
+        wordings, holders = distinct(columns.wordings[columns.wordings != 0])
+        common = np.argsort(-holders, kind="stable")[:MOST_NAMES]
+        categories = np.sort(wordings[common[holders[common] >= FEWEST_HOLDERS]])
+        places = commonest(graph.facts["attribute"]), commonest(graph.types["type"])
+        unfitted = cls(roles, *places, categories, np.zeros((0, WIDTH), np.float32))
+        traits = unfitted._traits(graph, columns, edges)
+        return replace(unfitted, axes=sparse_axes(traits.scipy(), WIDTH))
+
+    def __call__(self, graph: Graph, columns: Columns, edges: Edges) -> Floats:
+        vectors: Floats = self._traits(graph, columns, edges).scipy() @ self.axes
+        return vectors
+
+    def _traits(self, graph: Graph, columns: Columns, edges: Edges) -> Sparse:
+        category = find(self.categories, columns.wordings)
+        typed = graph.types["entity"].to_numpy(), self.type_places[codes(graph.types["type"])]
+        attributes, types = (
+            p.max(initial=0) + 1 for p in (self.attribute_places, self.type_places)
+        )
+        blocks = [
+            (edges.entity[edges.group], edges.role, self.roles, 1.0),
+            (columns.entity, self.attribute_places[columns.attribute], attributes, 1.0),
+            (*typed, types, GIVEN_TYPE_WEIGHT),
+            (columns.entity[category >= 0], category[category >= 0], len(self.categories), 1.0),
+        ]
+        first = np.cumsum([0, *(width for _, _, width, _ in blocks)])
+        counts = Sparse.of(
+            np.concatenate([entity for entity, *_ in blocks]),
+            np.concatenate([trait + first[i] for i, (_, trait, _, _) in enumerate(blocks)]),
+            np.concatenate([np.full(len(entity), weight) for entity, _, _, weight in blocks]),
+            (len(graph), int(first[-1])),
+        )
+        return replace(counts, weights=np.log1p(counts.weights)).unit()
