@@ -1,0 +1,65 @@
+"""A trained encoder: profiles in, the vectors of the index out."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from model.arrays import Floats, Ints, unit
+from model.encoder.grounding import Grounding
+from model.encoder.inputs import TYPE_FEATURES, Inputs
+from model.encoder.network import MoAlign
+from model.features.profiles import Profiles
+from model.features.projection import tensor
+from model.graph.graph import Side
+from model.settings import Settings
+
+CPU_CHUNK, GPU_CHUNK = 192, 4096  # entities a pass: a CPU wants them in its cache
+
+
+def run(network: MoAlign, inputs: Inputs, entities: Ints) -> Tensor:
+    """Entities of about one length go together, so that little of the work is padding."""
+    order = np.argsort(inputs.lengths[entities], kind="stable")
+    chunks = -(-len(order) // (CPU_CHUNK if inputs.device == "cpu" else GPU_CHUNK))
+    parts = [network(inputs.batch(entities[rows])) for rows in np.array_split(order, chunks)]
+    return torch.cat(parts)[torch.from_numpy(np.argsort(order)).to(inputs.device)]
+
+
+def untrained(settings: Settings, grounding: Grounding) -> MoAlign:
+    return MoAlign(settings, int(grounding.first_names[-1]), TYPE_FEATURES)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    settings: Settings
+    grounding: Grounding
+    weights: dict[str, Floats]
+    _networks: dict[str, MoAlign] = field(default_factory=dict, init=False, repr=False)
+
+    def __call__(self, side: Side, profiles: Profiles, device: str) -> Floats:
+        """The vectors of entities that are not anchors, such as new ones."""
+        return self.vectors(Inputs(side, profiles, self.grounding, self.settings, device))
+
+    def vectors(self, inputs: Inputs) -> Floats:
+        """Both embeddings side by side, so that a product is their cosines weighted as in Eq. 12."""
+        network, count = self._network(inputs.device), len(inputs.lengths)
+        shares = np.array([self.settings.alpha, self.settings.beta], np.float32) + 1e-6
+        vectors = np.empty((count, 2, self.settings.width), np.float32)
+        with torch.inference_mode():
+            for rows in np.array_split(np.arange(count), count // 50_000 + 1):
+                vectors[rows] = run(network, inputs, rows).cpu().numpy()
+        vectors *= np.sqrt(shares / shares.sum())[:, None]
+        return vectors.reshape(count, -1)
+
+    def _network(self, device: str) -> MoAlign:
+        if device not in self._networks:
+            network = untrained(self.settings, self.grounding)
+            network.load_state_dict({name: tensor(w) for name, w in self.weights.items()})
+            self._networks[device] = network.to(device).eval()
+        return self._networks[device]
+
+
+def embeddings(vectors: Floats) -> Floats:
+    """Index vectors as [..., 2, width]: the entity and context embeddings, each of length 1."""
+    return unit(vectors.reshape(*vectors.shape[:-1], 2, vectors.shape[-1] // 2))
