@@ -1,0 +1,171 @@
+"""All the evidence on candidate pairs, as named columns for the scorer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from model.arrays import Floats, Ints, best_first, totals
+from model.features.facts import TEXT_BAGS
+from model.features.profiles import Profiles
+from model.features.projection import SAMPLE, Projection, agreeing_axes, invariant_axes
+from model.graph.graph import Side
+from model.matching.beliefs import Beliefs
+from model.matching.neighbours import Expectations, Mirrors, Shared, neighbour_evidence
+from model.matching.rules import Compared, Rules, value_evidence
+from model.sparse import dense_dots
+
+KIND_WIDTH, KIND_RIDGE = 48, 0.15
+LENS_RIDGE = 0.5
+LAYOUT_WEIGHT = 0.5
+UNCROWDED = ("kind", "encoder")
+CROWD = slice(1, 5)  # an entity's best similarity may be its partner's; the next few are not
+
+
+def _lens_inputs(profiles: Profiles, rows: Ints | slice = slice(None)) -> dict[str, Floats]:
+    vectors = {name: values[rows] for name, values in profiles.vectors.items()}
+    if "layout" in vectors:
+        vectors["picture"] = np.c_[vectors["picture"], LAYOUT_WEIGHT * vectors.pop("layout")]
+    return vectors
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What the links so far teach about the two graphs."""
+
+    beliefs: Beliefs
+    mirrors: Mirrors
+    rules: Rules
+    kinds: tuple[Projection, ...]  # by side: signatures onto one scale
+    lenses: dict[str, Projection]  # vectors, without what varies between linked entities
+
+    @classmethod
+    def of(cls, profiles: Sequence[Profiles], beliefs: Beliefs) -> Self:
+        links = beliefs.confident()
+        links = links[:: len(links) // SAMPLE + 1]
+        left, right = (_lens_inputs(profiles[side], links[:, side]) for side in Side)
+        lenses = {}
+        for name in left:
+            both = left[name].any(axis=1) & right[name].any(axis=1)
+            lenses[name] = invariant_axes(left[name][both], right[name][both], LENS_RIDGE)
+        signatures = (profiles[side].signature[links[:, side]] for side in Side)
+        return cls(
+            beliefs,
+            Mirrors.of([side.edges for side in profiles], beliefs),
+            Rules.of([side.facts for side in profiles], links),
+            agreeing_axes(*signatures, width=KIND_WIDTH, ridge=KIND_RIDGE),
+            lenses,
+        )
+
+    def view(self, side: Side, profiles: Profiles) -> "View":
+        vectors = {f"fitted_{k}": self.lenses[k](v) for k, v in _lens_inputs(profiles).items()}
+        vectors["kind"] = self.kinds[side](profiles.signature)
+        return View(
+            profiles, Expectations.of(side, profiles.edges, self.mirrors, self.beliefs), vectors
+        )
+
+
+@dataclass(frozen=True)
+class View:
+    """Profiles in the light of some Knowledge."""
+
+    profiles: Profiles
+    expected: Expectations
+    fitted: dict[str, Floats]  # and `encoder`, once there is one
+    crowds: dict[str, Floats] = field(default_factory=dict)  # how alike its nearest strangers are
+
+    @property
+    def vectors(self) -> dict[str, Floats]:
+        return self.profiles.vectors | self.fitted
+
+    def with_encoder(self, vectors: Floats) -> "View":
+        return replace(self, fitted=self.fitted | {"encoder": vectors})
+
+    def crowds_among(self, entity: Ints, similarities: dict[str, Floats]) -> dict[str, Floats]:
+        """Measure each entity's surroundings among its candidates."""
+        crowds = {}
+        for name, values in similarities.items():
+            if name not in UNCROWDED:
+                order, place = best_first(entity, values)
+                rows = order[(place >= CROWD.start) & (place < CROWD.stop)]
+                sums = totals(entity[rows], values[rows], len(self.profiles))
+                crowds[name] = (sums / (CROWD.stop - CROWD.start)).astype(np.float32)
+        return crowds
+
+
+def similarities(views: Sequence[View], left: Ints, right: Ints) -> dict[str, Floats]:
+    """The cosine of each kind of text and vector that both graphs have."""
+    bags = [view.profiles.bags for view in views]
+    found = {k: bags[0][k].dots(bags[1][k], left, right) for k in TEXT_BAGS if k in bags[0]}
+    theirs = views[1].vectors
+    return found | {k: dense_dots(v, theirs[k], left, right) for k, v in views[0].vectors.items()}
+
+
+GROUPS = {
+    "label_grams": "label",
+    "label_runs": "label",
+    "meaning": "meaning",
+    "fitted_meaning": "meaning",
+    "text_grams": "text",
+    "text_runs": "text",
+    "words": "text",
+    "borrowed_words": "borrowed",
+    "picture": "picture",
+    "layout": "picture",
+    "fitted_picture": "picture",
+    "kind": "kind",
+    "encoder": "encoder",
+}
+"""Which reason each similarity is told under."""
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """The evidence on some pairs: features by group, and the rows they were summed from."""
+
+    features: dict[tuple[str, str], Floats]
+    shared: Shared
+    compared: Compared
+
+    @classmethod
+    def of(
+        cls,
+        knowledge: Knowledge,
+        views: Sequence[View],
+        pairs: tuple[Ints, Ints],
+        alike: dict[str, Floats],
+    ) -> Self:
+        """`alike` holds the pairs' `similarities`."""
+        edges = [view.profiles.edges for view in views]
+        facts = [view.profiles.facts for view in views]
+        shared = Shared.of(edges, knowledge.mirrors, knowledge.beliefs, *pairs)
+        compared = knowledge.rules.compare(facts, *pairs)
+        groups: dict[str, dict[str, Floats]] = {"size": {}}
+        if min(knowledge.mirrors.counts.shape) > 2:  # both graphs have relations
+            expected = [view.expected for view in views]
+            groups["shared"], groups["lacked"] = neighbour_evidence(shared, edges, expected, pairs)
+        for numeric in np.unique(knowledge.rules.numeric):
+            evidence = value_evidence(knowledge.rules, compared, len(pairs[0]), numeric)
+            groups["numbers" if numeric else "fields"] = evidence
+        for name, cosine in alike.items():
+            group = groups.setdefault(GROUPS[name], {})
+            group[name] = cosine
+            if name not in UNCROWDED:
+                crowds = [views[side].crowds[name][pairs[side]] for side in Side]
+                group[f"{name}_over_left"] = cosine - crowds[0] * (cosine != 0)
+                group[f"{name}_over_right"] = cosine - crowds[1] * (cosine != 0)
+        for side in Side:
+            for name, starts in (("degree", edges[side].starts), ("facts", facts[side].starts)):
+                size = starts[pairs[side] + 1] - starts[pairs[side]]
+                groups["size"][f"{side}_{name}"] = np.log1p(size)
+        features = {(g, name): v for g, group in groups.items() for name, v in group.items()}
+        return cls(features, shared, compared)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for _, name in self.features)
+
+    def matrix(self) -> Floats:
+        """[pair, feature]"""
+        return np.stack(list(self.features.values()), dtype=np.float32).T

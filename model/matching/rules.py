@@ -1,0 +1,280 @@
+"""Which attributes correspond, and what it says of a pair when their values agree or differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from model.arrays import Bools, Floats, Ints, distinct, filled, firsts, kernel, maxima, totals
+from model.features.facts import Facts
+
+LEVELS = 14
+"""Of closeness, 0 the closest. Numbers: log2 of how many values lie as close, which needs no unit."""
+TEXT_STEPS = np.array([0.999, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.03])
+FEWEST_LINKS = 6
+MOST_LINKS = 4000
+MOST_COMPARISONS = 2_000_000
+MOST_VALUES = 16  # of one attribute of one entity
+MOST_FACTS = 512  # of one entity
+CHANCE_PAIRS = 2000
+
+
+@dataclass(frozen=True)
+class Compared:
+    """A row for each left attribute of a candidate pair that a rule covers: its closest values."""
+
+    pair: Ints
+    left_fact: Ints
+    right_fact: Ints
+    rule: Ints
+    log_ratio: Floats
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Pairs of attributes, the most telling first. left * scale + shift is on the right's scale."""
+
+    left: Ints
+    right: Ints
+    numeric: Bools
+    scale: Floats
+    shift: Floats
+    log_ratios: Floats  # [rule, level]: linked pairs against chance
+    agreement: Floats
+    support: Ints
+    table: Ints  # [left attribute, right attribute]: the rule, or -1
+    value_starts: Ints  # by right attribute, into `values`
+    values: Floats  # each right attribute's numbers, in order
+
+    @classmethod
+    def of(cls, facts: Sequence[Facts], links: Ints) -> Self:
+        left, right = facts
+        shape = tuple(int(side.attribute.max(initial=0)) + 1 for side in facts)
+        numbered = np.flatnonzero(~np.isnan(right.number))
+        numbered = numbered[np.lexsort((right.number[numbered], right.attribute[numbered]))]
+        values = right.number[numbered]
+        starts = np.searchsorted(right.attribute[numbered], np.arange(shape[1] + 1))
+
+        found = []
+        for a, b, link, i, j in _co_occurrences(facts, links, shape):
+            column = values[starts[b] : starts[b + 1]]
+            if rule := _rule(facts, link, i, j, column):
+                found.append((a, b, *rule))
+        found.sort(key=lambda rule: -rule[-1])
+        a, b, numeric, scale, shift, log_ratios, agreement, support, _ = (
+            np.array([rule[field] for rule in found], dtype)
+            for field, dtype in enumerate((int, int, bool, float, float, "f4", float, int, float))
+        )
+        table = np.full(shape, -1, np.int32)
+        table[a, b] = np.arange(len(found))
+        log_ratios = log_ratios.reshape(-1, LEVELS)
+        return cls(
+            a, b, numeric, scale, shift, log_ratios, agreement, support, table, starts, values
+        )
+
+    def column(self, rule: int) -> Floats:
+        return self.values[
+            self.value_starts[self.right[rule]] : self.value_starts[self.right[rule] + 1]
+        ]
+
+    def compare(self, facts: Sequence[Facts], left: Ints, right: Ints) -> Compared:
+        """Each left attribute is compared under the best rule that the right entity allows."""
+        pair, group, i, j, rule = _fact_pairs(facts, self.table, left, right)
+        level = np.full(len(pair), LEVELS - 1)
+        numeric = self.numeric[rule]
+        n = np.flatnonzero(numeric & ~np.isnan(facts[0].number[i]))
+        t = np.flatnonzero(~numeric)
+        level[n] = _number_levels(
+            facts[0].number[i[n]] * self.scale[rule[n]] + self.shift[rule[n]],
+            facts[1].number[j[n]],
+            self.values,
+            self.value_starts[self.right[rule[n]]],
+            self.value_starts[self.right[rule[n]] + 1],
+        )
+        level[t] = _text_levels(facts, i[t], j[t])
+        rows = _closest(group, level)
+        return Compared(
+            pair[rows], i[rows], j[rows], rule[rows], self.log_ratios[rule[rows], level[rows]]
+        )
+
+
+def value_evidence(
+    rules: Rules, compared: Compared, count: int, numeric: bool
+) -> dict[str, Floats]:
+    """The features of a pair's numbers and dates, or of its text values."""
+    rows = rules.numeric[compared.rule] == numeric
+    pair, ratio = compared.pair[rows], compared.log_ratio[rows]
+    name = "numbers" if numeric else "fields"
+    return {
+        f"{name}_for": np.log1p(totals(pair, np.maximum(ratio, 0), count)),
+        f"{name}_against": np.log1p(totals(pair, np.maximum(-ratio, 0), count)),
+        f"{name}_best": maxima(pair, ratio, count) / 4,
+        f"{name}_worst": maxima(pair, -ratio, count) / 4,
+        f"{name}_sum": np.tanh(totals(pair, ratio, count) / 12),
+    }
+
+
+def _closest(group: Ints, level: Ints) -> Ints:
+    """The row of each (sorted) group with the lowest level."""
+    starts = firsts(group)
+    return np.minimum.reduceat(level << 40 | np.arange(len(level)), starts) & (2**40 - 1)
+
+
+def _co_occurrences(
+    facts: Sequence[Facts], links: Ints, shape: tuple[int, ...]
+) -> list[tuple[int, int, Ints, Ints, Ints]]:
+    """For each two attributes that enough links have: (attributes, link, left fact, right fact)."""
+    left, right = facts
+    sizes = [np.diff(facts[side].starts)[links[:, side]] for side in (0, 1)]
+    stride = max(len(links) // MOST_LINKS, int(sizes[0] @ sizes[1]) // MOST_COMPARISONS) + 1
+    links = links[::stride]
+    table = np.zeros(shape, np.int32)
+    table[0], table[:, 0] = -1, -1  # the rare attributes
+    link, _, i, j, _ = _fact_pairs(facts, table, links[:, 0], links[:, 1])
+    cell = (left.attribute[i] * shape[1] + right.attribute[j]) * 2 + np.isnan(left.number[i])
+    order = np.argsort(cell, kind="stable")
+    cells, counts = distinct(cell)
+    groups = np.split(order, np.cumsum(counts)[:-1])
+    seen: dict[int, Ints] = {}
+    for key, rows in zip(cells // 2, groups, strict=False):
+        if len(rows) >= max(FEWEST_LINKS, len(seen.get(key, ()))):
+            seen[key] = rows
+    return [(*divmod(int(key), shape[1]), link[r], i[r], j[r]) for key, r in seen.items()]
+
+
+def _rule(
+    facts: Sequence[Facts], link: Ints, i: Ints, j: Ints, column: Floats
+) -> tuple[bool, float, float, Floats, float, int, float] | None:
+    """The rule between two attributes, if linked entities' values are closer than chance."""
+    support = len(firsts(link))
+    if support < FEWEST_LINKS:
+        return None
+    x, y = facts[0].number[i], facts[1].number[j]
+    numeric = not np.isnan(x[0])
+    rng = np.random.default_rng(0)
+    scale, shift = 1.0, 0.0
+    if numeric:
+
+        def levels(x: Floats, y: Floats) -> Ints:
+            bounds = np.zeros(len(x), np.int64), np.full(len(x), len(column))
+            return _number_levels(x, y, column, *bounds)
+
+        with np.errstate(all="ignore"):
+            ratios = y / x
+            ratios = ratios[np.isfinite(ratios) & (ratios != 0)]
+            options = [
+                (1.0, 0.0),
+                (1.0, _middle(y - x)),
+                (_middle(ratios) if len(ratios) else 1.0, 0.0),
+            ]
+            tried = [levels(x * scale + shift, y) for scale, shift in options]
+        choice = int(np.argmin([level.mean() + 0.07 * n for n, level in enumerate(tried)]))
+        (scale, shift), level = options[choice], tried[choice]
+        if level.mean() > np.log2(len(column)) - 1:
+            return None
+        chance = levels(
+            rng.choice(x, CHANCE_PAIRS) * scale + shift, rng.choice(column, CHANCE_PAIRS)
+        )
+    else:
+        level = _text_levels(facts, i, j)
+        if np.mean(level < len(TEXT_STEPS) - 2) < 0.1:
+            return None
+        chance = _text_levels(
+            facts, np.sort(rng.choice(i, CHANCE_PAIRS)), rng.choice(j, CHANCE_PAIRS)
+        )
+
+    several = len(link) / support  # the closest of several values is closer by chance, too
+    at_least = 1 - np.cumsum(np.bincount(chance, minlength=LEVELS)) / CHANCE_PAIRS
+    by_chance = -np.diff(np.r_[1, np.maximum(at_least, 0)] ** several)
+    size = len(column) if numeric else len(facts[1].starts)
+    by_chance = by_chance + 0.3 * np.minimum(2.0 ** np.arange(LEVELS), size / LEVELS) / size
+    by_chance /= by_chance.sum()
+    seen = np.bincount(level[_closest(link, level)], minlength=LEVELS)
+    linked = (seen + 4 * by_chance) / (support + 4)
+    log_ratios = np.log(linked / by_chance)
+    gain = float(linked @ log_ratios) - 3 / support
+    if gain < 0.3 + 1.5 / np.sqrt(support) or seen @ np.arange(LEVELS) / support > chance.mean():
+        return None
+    agreement = float(seen[log_ratios > 0].sum() / support)
+    return numeric, scale, shift, log_ratios, agreement, support, gain
+
+
+def _middle(values: Floats) -> float:
+    return float(np.sort(values)[len(values) // 2])
+
+
+def _text_levels(facts: Sequence[Facts], i: Ints, j: Ints) -> Ints:
+    return np.searchsorted(-TEXT_STEPS, -facts[0].grams.dots(facts[1].grams, i, j))
+
+
+@kernel
+def _number_levels(x: Floats, y: Floats, values: Floats, first: Ints, last: Ints) -> Ints:
+    """log2 of how many of `values[first:last]` lie as close to x as y does."""
+    levels = np.zeros(len(x), np.int64)
+    for n in range(len(x)):
+        reach, count = abs(x[n] - y[n]) * (1 + 1e-9) + abs(x[n]) * 1e-12, 0
+        for sign in (-1, 1):
+            low, high, edge = first[n], last[n], x[n] + sign * reach
+            while low < high:
+                middle = (low + high) // 2
+                if values[middle] < edge or (sign > 0 and values[middle] == edge):
+                    low = middle + 1
+                else:
+                    high = middle
+            count += sign * low
+        while count > 1 << levels[n] and levels[n] < LEVELS - 1:
+            levels[n] += 1
+    return levels
+
+
+def _fact_pairs(facts: Sequence[Facts], table: Ints, left: Ints, right: Ints) -> Ints:
+    """Rows of pair, group (a pair's left attribute), left fact, right fact and rule."""
+    arrays = [array for side in facts for array in (side.starts, side.attribute, side.number)]
+    pairs = left.astype(np.int64), right.astype(np.int64)
+    return filled(lambda room: _join(*arrays, table, *pairs, room), 2 * len(left))
+
+
+@kernel
+def _join(
+    left_starts: Ints,
+    left_attribute: Ints,
+    left_number: Floats,
+    right_starts: Ints,
+    right_attribute: Ints,
+    right_number: Floats,
+    table: Ints,
+    left: Ints,
+    right: Ints,
+    room: int,
+) -> tuple[int, Ints]:
+    rows, found, group = np.empty((5, room), np.int64), 0, 0
+    for pair in range(len(left)):
+        first, last = right_starts[right[pair]], right_starts[right[pair] + 1]
+        last = min(last, first + MOST_FACTS)
+        start = left_starts[left[pair]]
+        best, values = -1, 0
+        for i in range(start, min(left_starts[left[pair] + 1], start + MOST_FACTS)):
+            rules = table[left_attribute[i]]
+            if i == start or left_attribute[i] != left_attribute[i - 1]:
+                group, best, values = group + 1, -1, 0
+                for j in range(first, last):
+                    rule = rules[right_attribute[j]]
+                    if rule >= 0 and (best < 0 or rule < best):
+                        best = rule
+            values += 1
+            if best < 0 or values > MOST_VALUES:
+                continue
+            for j in range(first, last):
+                rule = rules[right_attribute[j]]
+                alike = np.isnan(left_number[i]) == np.isnan(right_number[j])
+                many = (
+                    j - MOST_VALUES >= first
+                    and right_attribute[j - MOST_VALUES] == right_attribute[j]
+                )
+                if rule == best and alike and not many:
+                    if found < room:
+                        rows[0, found], rows[1, found], rows[4, found] = pair, group, rule
+                        rows[2, found], rows[3, found] = i, j
+                    found += 1
+    return found, rows

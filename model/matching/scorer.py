@@ -1,0 +1,56 @@
+"""The small network that turns a pair's evidence into log-odds."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from model.arrays import Floats
+from model.features.projection import tensor
+
+BLOCK = 8192  # pairs at a time
+
+
+def network(inputs: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    """[pair, feature] to [pair, fold]. Each fold has one hidden layer, and a linear path."""
+    hidden = second.numel()
+    units = torch.nn.functional.silu(torch.addmm(first[-1, :hidden], inputs, first[:-1, :hidden]))
+    linear = torch.addmm(first[-1, hidden:], inputs, first[:-1, hidden:])
+    return 2 * torch.addmm(linear, units, torch.block_diag(*second).T)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A few networks, each blind to one fold of the held-out seeds. Their mean scores the rest."""
+
+    features: tuple[str, ...]
+    mean: Floats
+    spread: Floats
+    first: Floats  # [feature and bias, hidden units of each fold and then its linear one]
+    second: Floats  # [fold, hidden unit]
+
+    def weights(self, device: str) -> tuple[Tensor, Tensor]:
+        """For features as they come: the standardisation is folded into the first layer."""
+        first = self.first[:-1] / self.spread[:, None]
+        first = torch.cat([tensor(first), tensor(self.first[-1:] - self.mean @ first)])
+        return first.to(device), tensor(self.second).to(device)
+
+    def __call__(self, matrix: Floats, device: str = "cpu") -> Floats:
+        """Log-odds as [pair, fold]."""
+        weights = self.weights(device)
+        with torch.inference_mode():
+            blocks = tensor(matrix).to(device).split(BLOCK)
+            return torch.cat([network(block, *weights) for block in blocks]).cpu().numpy()
+
+    def attribute(self, matrix: Floats, baseline: Floats, steps: int = 12) -> Floats:
+        """Each feature's part in how far a pair's log-odds lie from the baseline's.
+
+        These are integrated gradients: along the line from the baseline, they add up to the gap.
+        """
+        start, change = tensor(baseline), tensor(matrix - baseline)
+        along = ((torch.arange(steps) + 0.5) / steps)[:, None, None]
+        with torch.enable_grad():
+            points = (start + along * change).flatten(0, 1).requires_grad_()
+            scores = network(points, *self.weights("cpu")).mean(1)
+            (slopes,) = torch.autograd.grad(scores.sum(), points)
+        return (slopes.view(steps, *change.shape).mean(0) * change).numpy()

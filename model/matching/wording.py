@@ -1,0 +1,60 @@
+"""Entities, edges and facts in the words of the user's own files."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from model.arrays import Ints
+from model.graph.graph import Graph
+
+LONGEST = 120
+
+
+def short(name: str) -> str:
+    """The last part of an IRI or path. Any other name stays whole."""
+    if name.startswith(("/", "http://", "https://")):
+        return re.split(r"[/#]", name.rstrip("/#"))[-1] or name
+    return name
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= LONGEST else text[: LONGEST - 1] + "…"
+
+
+def by_place(names: list[str], places: Ints) -> dict[int, str]:
+    """The names that have a place of their own among the commonest."""
+    return {place: name for name, place in zip(names, places.tolist(), strict=True) if place}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """`subjects` holds the entities spoken of, and `known` their neighbours. They may be one."""
+
+    subjects: Graph
+    known: Graph
+    relations: dict[int, str]  # by place
+
+    def edge(self, role: int, neighbour: int) -> str:
+        id, label = self.known.entities.row(neighbour)[:2]
+        relation = short(self.relations.get(role // 2, ""))
+        return f"{relation} {'←' if role % 2 else '→'} {clipped(label or id)}".lstrip()
+
+    def fact(self, row: int) -> str:
+        _, attribute, text, _ = self.subjects.facts.row(row)
+        return f"{short(attribute)}: {clipped(text)}"
+
+    def shown(self, group: str, entity: int) -> str | None:
+        """What of an entity a group of similarities looked at, where that is short to say."""
+        if group in ("label", "meaning"):
+            label = self.subjects.entities["label"][entity]
+            return label and clipped(label)
+        if group == "kind":
+            start, stop = np.searchsorted(self._typed, np.array([entity, entity + 1], np.int32))
+            return clipped(", ".join(map(short, self.subjects.types["type"][start:stop]))) or None
+        return None
+
+    @cached_property
+    def _typed(self) -> Ints:
+        return self.subjects.types["entity"].to_numpy()
