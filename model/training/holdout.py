@@ -1,0 +1,94 @@
+"""Seeds that are treated as unknown, so that they can teach the scorer and judge it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from model.arrays import Bools, Floats, Ints, totals
+from model.graph.graph import Side
+from model.matching.assignment import odds_of
+
+FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Questions:
+    """For each held-out entity: which of its candidates is its partner, if any?
+
+    A row is one candidate of one question. Every seed has a partner and many entities do not, so
+    each question is also asked with the partner hidden.
+    """
+
+    pair: Ints  # by row
+    question: Ints  # by row
+    is_partner: Bools  # by row
+    free: Floats  # by row: the probability that no rival takes the candidate
+    side: Ints  # by question
+    fold: Ints  # by question
+
+    def keep(self, rows: Bools) -> Self:
+        fields = {
+            name: getattr(self, name)[rows] for name in ("pair", "question", "is_partner", "free")
+        }
+        return replace(self, **fields)
+
+    def claims(self, log_odds: Floats) -> tuple[Floats, Floats]:
+        """By question: the probability of some partner, with the true one shown and hidden."""
+        odds = odds_of(log_odds[self.pair]) * self.free
+        shown, hidden = (
+            totals(self.question, values, len(self.side))
+            for values in (odds, odds * ~self.is_partner)
+        )
+        return shown / (1 + shown), hidden / (1 + hidden)
+
+
+@dataclass(frozen=True)
+class Holdout:
+    links: Ints  # [links, 2]
+    sizes: tuple[int, int]
+    sides: tuple[Side, ...]  # whose entities have at most one partner, and so can be asked
+
+    def _numbers(self, side: Side, entity: Ints) -> Ints:
+        """Each entity's link, or -1."""
+        numbers = np.full(self.sizes[side], -1)
+        numbers[self.links[:, side]] = np.arange(len(self.links))
+        return numbers[entity]
+
+    def blind(self, scores: Floats, pairs: Sequence[Ints]) -> Floats:
+        """The mean of the folds' scores; for a held-out entity, that of the fold that never saw it."""
+        log_odds: Floats = scores @ np.full(FOLDS, 1 / FOLDS, np.float32)
+        for side in reversed(self.sides):
+            number = self._numbers(side, pairs[side])
+            rows = np.flatnonzero(number >= 0)
+            log_odds[rows] = scores[rows, number[rows] % FOLDS]
+        return log_odds
+
+    def questions(self, pairs: Sequence[Ints], free: Sequence[Floats]) -> Questions:
+        """`free` says, by side and pair, how far rivals leave that end of the pair free."""
+        parts, count = [], len(self.links)
+        for side in self.sides:
+            number = self._numbers(side, pairs[side])
+            rows = np.flatnonzero(number >= 0)
+            is_partner = self.links[number[rows], side.other] == pairs[side.other][rows]
+            parts.append((rows, number[rows] + side * count, is_partner, free[side.other][rows]))
+        pair, question, is_partner, rivals = map(np.concatenate, zip(*parts, strict=True))
+        folds = np.tile(np.arange(count) % FOLDS, len(self.sides))
+        return Questions(pair, question, is_partner, rivals, np.repeat(self.sides, count), folds)
+
+    def overlap(
+        self, questions: Questions, log_odds: Floats, claimed: float, open: Sequence[int]
+    ) -> float:
+        """How many open entities have a partner, found or not.
+
+        The probabilities add up to `claimed`. Entities with a partner claim as much as held-out
+        ones do, and those without as much as held-out ones whose partner is hidden.
+        """
+        shown, hidden = questions.claims(log_odds)
+        estimates = []
+        for side in self.sides:
+            rate, false_rate = (claims[questions.side == side].mean() for claims in (shown, hidden))
+            estimates.append((claimed - open[side] * false_rate) / max(rate - false_rate, 0.05))
+        most = min(open[side] for side in self.sides)
+        return float(np.clip(np.mean(estimates), min(len(self.links), most), most))

@@ -1,0 +1,88 @@
+"""Fit the scorer to the held-out seeds' questions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from model.arrays import Floats
+from model.features.projection import tensor
+from model.matching.scorer import Scorer, network
+from model.training.adam import Adam
+from model.training.holdout import FOLDS, Questions
+
+HIDDEN = 24
+RATE = 0.02
+RIDGE = 0.5
+RANKING_WEIGHT = 0.5
+SLIP = 0.002  # the chance that a seed is plain wrong, which bounds what one of them can cost
+
+
+def extended(scorer: Scorer | None, features: Sequence[str], matrix: Floats, seed: int) -> Scorer:
+    """A scorer of these features that starts from all that `scorer` has learned."""
+    rng = np.random.default_rng(seed)
+    scale = (0.5 if scorer is None else 0.05) / np.sqrt(len(features))
+    first = rng.normal(0, scale, (len(features) + 1, FOLDS * (HIDDEN + 1))).astype(np.float32)
+    first[:, -FOLDS:] = 0
+    second = rng.normal(0, 0.1, (FOLDS, HIDDEN)).astype(np.float32)
+    sample = matrix[:: len(matrix) // 50_000 + 1]
+    mean, spread = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.05)
+    if scorer:
+        first[-1], second = scorer.first[-1], scorer.second
+        for old, name in enumerate(scorer.features):
+            if name in features:
+                new = features.index(name)
+                first[new], mean[new] = scorer.first[old], scorer.mean[old]
+                spread[new] = scorer.spread[old]
+    return Scorer(tuple(features), mean, spread, first, second)
+
+
+def fitted(
+    scorer: Scorer, matrix: Floats, questions: Questions, shares: Floats, steps: int, device: str
+) -> Scorer:
+    """`shares` holds, by side, the share of entities that have a partner."""
+    used, pair = np.unique(questions.pair, return_inverse=True)
+    inputs = tensor(np.ascontiguousarray((matrix[used] - scorer.mean) / scorer.spread)).to(device)
+    loss = _Loss(replace(questions, pair=pair), shares, device)
+    first, second = (
+        tensor(array).to(device, copy=True).requires_grad_()
+        for array in (scorer.first, scorer.second)
+    )
+    adam = Adam([first, second], RATE, steps)
+    for _ in range(steps):
+        penalty = first[:-1].square().sum() + second.square().sum() / 4
+        adam.step(loss(network(inputs, first, second)) + RIDGE * penalty)
+    return replace(scorer, first=first.detach().cpu().numpy(), second=second.detach().cpu().numpy())
+
+
+class _Loss:
+    """How badly each fold's network answers the questions of the other folds.
+
+    An answer is a softmax over "no match" and the candidates, as far as rivals leave them free:
+    just what the assignment will compute. A plain ranking term keeps taken candidates in order too.
+    """
+
+    def __init__(self, questions: Questions, shares: Floats, device: str) -> None:
+        partner, count = questions.is_partner, len(questions.side)
+        weights = np.stack([partner, ~partner, partner * questions.free, ~partner * questions.free])
+        self.pair = torch.as_tensor(questions.pair, device=device)
+        self.question = torch.as_tensor(questions.question, device=device)
+        self.weights = torch.as_tensor(weights[:, None], device=device)  # [sum, 1, row]
+        asked = np.arange(FOLDS)[:, None] != questions.fold
+        self.asked = torch.as_tensor(asked if count > 2 * FOLDS else asked | True, device=device)
+        self.share = torch.as_tensor(shares[questions.side], device=device)
+        found = np.isin(np.arange(count), questions.question[partner])
+        self.found = torch.as_tensor(found, device=device)
+
+    def __call__(self, log_odds: Tensor) -> Tensor:
+        odds = log_odds.T.index_select(1, self.pair).double().clamp(-60, 60).exp()
+        sums = odds.new_zeros(4, FOLDS, len(self.found))
+        true, false, true_free, false_free = sums.index_add(2, self.question, odds * self.weights)
+        shown = torch.where(self.found, true_free, 1) / (1 + true_free + false_free)
+        hidden = 1 / (1 + false_free)
+        ranked = torch.where(self.found, true / (true + false + 1e-30), 1)
+        costs = -(torch.stack([shown, hidden, ranked]) + SLIP).log()
+        losses = self.share * costs[0] + (1 - self.share) * costs[1] + RANKING_WEIGHT * costs[2]
+        return (losses * self.asked).sum().float()

@@ -1,0 +1,104 @@
+"""What a run found, for the people who started it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from model.arrays import Floats, find, pack
+from model.features.content import Content
+from model.findings import Correspondence, DoubtfulSeed, Estimate, Summary
+from model.graph.graph import Side, categories
+from model.matching.wording import by_place
+from model.training.doubt import DOUBTFUL
+from model.training.outcome import Outcome
+from model.training.task import Task
+
+THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+FEWEST_SUPPORT = 5
+MOST_CORRESPONDENCES = 100  # of each kind
+TRUSTWORTHY_HOLDOUT = 40
+
+
+def summarise(task: Task, outcome: Outcome, contents: Sequence[Content], seconds: float) -> Summary:
+    ranking, ids = outcome.ranking, [graph.entities["id"] for graph in task.graphs]
+    rows = np.flatnonzero(ranking.accepted)
+    rows = rows[find(pack(*task.seeds.T), pack(ranking.left[rows], ranking.right[rows])) < 0]
+    estimates = tuple(
+        _estimate(ranking.probability[rows], threshold, outcome.overlap)
+        for threshold in (THRESHOLDS if outcome.matcher else ())
+    )
+    doubtful = np.argsort(outcome.trust, kind="stable")[: np.sum(outcome.trust < DOUBTFUL)]
+    return Summary(
+        entities=task.sizes,
+        seeds=len(task.seeds),
+        links=len(rows),
+        overlap=outcome.overlap,
+        validation=outcome.validation,
+        expected=estimates[0] if estimates else None,
+        by_threshold=estimates,
+        correspondences=(*_relations(task, outcome), *_attributes(task, outcome)),
+        doubtful_seeds=tuple(
+            DoubtfulSeed(ids[0][left], ids[1][right], float(outcome.trust[row]))
+            for row, (left, right) in zip(doubtful, task.seeds[doubtful].tolist(), strict=True)
+        ),
+        warnings=tuple(_warnings(task, outcome, contents)),
+        device=task.device,
+        seconds=seconds,
+    )
+
+
+def _estimate(probability: Floats, threshold: float, overlap: float) -> Estimate:
+    kept = probability[probability >= threshold]
+    right = float(kept.sum(dtype=np.float64))
+    return Estimate(
+        threshold, len(kept), right / max(len(kept), 1), min(right / max(overlap, 1), 1)
+    )
+
+
+def _relations(task: Task, outcome: Outcome) -> Iterator[Correspondence]:
+    mirrors = outcome.knowledge.mirrors
+    left, right = (
+        by_place(categories(task.graphs[s].edges["relation"]), task.vocabulary.roles[s].places)
+        for s in Side
+    )
+    counts = mirrors.counts[2::2, 2:]  # the left relations as they are written
+    strength = counts / np.sqrt(np.outer(mirrors.chances[0][2::2], mirrors.chances[1][2:]) + 1)
+    rows, columns = np.nonzero((counts >= FEWEST_SUPPORT) & (strength >= 0.2))
+    order = np.argsort(-(counts * strength)[rows, columns], kind="stable")[:MOST_CORRESPONDENCES]
+    for a, b in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+        figures = float(strength[a, b]), int(counts[a, b])
+        note = "inverse" if b % 2 else ""
+        yield Correspondence("relation", left[a + 1], right[b // 2 + 1], *figures, note)
+
+
+def _attributes(task: Task, outcome: Outcome) -> Iterator[Correspondence]:
+    rules = outcome.knowledge.rules
+    left, right = (
+        by_place(list(task.graphs[s].attributes), task.vocabulary.signatures[s].attribute_places)
+        for s in Side
+    )
+    for n in range(min(len(rules.left), MOST_CORRESPONDENCES)):
+        scale, shift = rules.scale[n], rules.shift[n]
+        note = f"times {scale:.4g}" if scale != 1 else f"plus {shift:.3g}" if shift else ""
+        figures = float(rules.agreement[n]), int(rules.support[n])
+        yield Correspondence(
+            "attribute", left[rules.left[n]], right[rules.right[n]], *figures, note
+        )
+
+
+def _warnings(task: Task, outcome: Outcome, contents: Sequence[Content]) -> Iterator[str]:
+    for side in Side:
+        if broken := contents[side].broken:
+            row, problem = next(iter(broken.items()))
+            entity, _, path, _ = task.graphs[side].pictures.row(row)
+            example = path or f"that of {task.graphs[side].entities['id'][entity]}"
+            yield (
+                f"{len(broken)} of the {side} graph's pictures could not be read and were left out, "
+                f"such as {example}: {problem}."
+            )
+    held = outcome.validation.pairs if outcome.validation else 0
+    if outcome.matcher and held < TRUSTWORTHY_HOLDOUT:
+        yield (
+            f"{held or 'No'} seeds could be held out, so the probabilities and estimates are barely "
+            "checked against known links, and tend to be too high. About 150 seeds are enough."
+        )

@@ -1,0 +1,84 @@
+"""From two graphs and their seeds to a Version."""
+
+import time
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+import numpy as np
+
+from model.arrays import Ints, distinct, find, pack, unpack
+from model.devices import choose_device
+from model.errors import InputError
+from model.features.content import Embedder, Sources
+from model.features.profiles import profile_graphs
+from model.graph.graph import Graph, Side
+from model.matching.candidates import SEARCHED, Nearby
+from model.progress import Progress, silent
+from model.settings import Settings
+from model.training.outcome import Outcome
+from model.training.self_training import self_train
+from model.training.summary import summarise
+from model.training.task import Task
+from model.training.vectors_only import train_vectors_only
+from model.version import Version
+
+
+def train(
+    graphs: Sequence[Graph],
+    seeds: Ints,
+    settings: Settings,
+    *,
+    certain: Ints | None = None,
+    forbidden: Ints | None = None,
+    device: str = "auto",
+    hashes: Mapping[str, str] = MappingProxyType({}),
+    progress: Progress = silent,
+) -> Version:
+    """Pairs are [pairs, 2]. `certain` ones are seeds never doubted; `forbidden` are never linked."""
+    started, device = time.perf_counter(), choose_device(device)
+    for side in Side:
+        if not graphs[side].entities["alignable"].any():
+            raise InputError(f"The {side} graph has no entities to align.")
+    sure, barred = _keys(certain), _keys(forbidden)
+    given = distinct(np.r_[_keys(seeds), sure])[0]
+    given = given[find(barred, given) < 0]
+
+    sources = Sources.choose(graphs, settings, device)
+    embedder = Embedder(sources, device)
+    contents = [embedder(graph, progress) for graph in graphs]
+    vocabulary, profiles = profile_graphs(graphs, contents)
+    pairs, is_sure = np.stack(unpack(given), axis=1), find(sure, given) >= 0
+    task = Task(
+        tuple(graphs), vocabulary, profiles, pairs, is_sure, barred, settings, device, progress
+    )
+    outcome = self_train(task) if settings.matcher else train_vectors_only(task)
+    return Version(
+        settings=settings,
+        summary=summarise(task, outcome, contents, time.perf_counter() - started),
+        hashes=dict(hashes),
+        sources=sources,
+        graphs=task.graphs,
+        pictures=tuple(content.thumbnails for content in contents),
+        seeds=task.seeds,
+        vocabulary=vocabulary,
+        encoder=outcome.encoder,
+        encoded=tuple(outcome.encoded),
+        indexes=tuple(_indexes(task, outcome, side) for side in Side),
+        matcher=outcome.matcher,
+        softmax=outcome.softmax,
+        ranking=outcome.ranking,
+    )
+
+
+def _keys(pairs: Ints | None) -> Ints:
+    return np.zeros(0, np.int64) if pairs is None else distinct(pack(pairs[:, 0], pairs[:, 1]))[0]
+
+
+def _indexes(task: Task, outcome: Outcome, side: Side) -> dict[str, Nearby]:
+    vectors = outcome.matcher.views[side].vectors if outcome.matcher else {}
+    vectors["encoder"] = outcome.encoded[side]
+    return {
+        name: Nearby.of(vectors[name], task.alignable[side], task.device)
+        for name in SEARCHED
+        if name in vectors
+    }

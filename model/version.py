@@ -1,0 +1,250 @@
+"""One training run: what it found, and how it treats entities that it has never seen."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from index.bundle import current_version, read_version, write_version
+from model.arrays import Bools, Floats, Ints, best_first, distinct, offsets, pack, totals, unpack
+from model.devices import choose_device
+from model.encoder.encoder import Encoder, embeddings
+from model.errors import InputError
+from model.features.content import Embedder, Sources
+from model.features.newcomers import Newcomers
+from model.features.profiles import Vocabulary
+from model.findings import Evidence, Summary
+from model.graph.graph import Graph, Side, categories
+from model.graph.record import Ignored, Record
+from model.graph.records import record_of
+from model.matching.assignment import odds_of
+from model.matching.candidates import Nearby
+from model.matching.evidence import View
+from model.matching.matcher import Matcher, oriented
+from model.matching.reasons import Reasons, percent
+from model.matching.softmax import Softmax
+from model.matching.wording import Wording, by_place
+from model.ranking import MOST_CANDIDATES, Ranking
+from model.settings import Settings
+from model.sparse import dense_dots
+from model.storage import from_contents, to_contents
+
+NEAREST, NEAREST_FREE, SHORTLIST = 12, 12, 128
+DUPLICATE = 0.02
+"""A new entity's prior odds of repeating one that is linked, against being a free one's partner."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """A new entity among the known ones of the other graph. The arrays run best first."""
+
+    side: Side
+    vector: Floats
+    ignored: tuple[Ignored, ...]
+    others: Ints
+    probability: Floats
+    similarity: Floats
+    log_odds: Floats
+    batch: tuple[Graph, View | None]  # those that it was encoded with
+    row: int
+
+    @property
+    def embedding(self) -> Floats:
+        return embeddings(self.vector)
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    """Its fields, with theirs, are the bundle's format."""
+
+    settings: Settings
+    summary: Summary
+    hashes: Mapping[str, str]
+    sources: Sources
+    graphs: tuple[Graph, ...]
+    pictures: tuple[pl.DataFrame, ...]  # by side: entity, thumbnail
+    seeds: Ints
+    vocabulary: Vocabulary
+    encoder: Encoder
+    encoded: tuple[Floats, ...]
+    indexes: tuple[dict[str, Nearby], ...]  # by side and kind of vector
+    matcher: Matcher | None
+    softmax: Softmax | None  # in the matcher's place
+    ranking: Ranking
+    id: str = field(default="", init=False)
+    device: str = field(default="cpu", init=False)
+
+    @classmethod
+    def load(cls, bundle: Path, version: str | None = None, device: str = "auto") -> Self:
+        version, device = version or current_version(bundle), choose_device(device)
+        loaded = from_contents(cls, read_version(bundle, version, device))
+        vars(loaded).update(id=version, device=device)
+        return loaded
+
+    def save(self, bundle: Path) -> str:
+        return write_version(bundle, to_contents(self))
+
+    def warm(self) -> None:
+        """Load the models and compile the kernels, so that no request waits for them."""
+        self._embedder.warm()
+        for side in Side:
+            for entity in (self.ranking.left, self.ranking.right)[side][:1].tolist():
+                record = replace(record_of(self.graphs[side], entity), pictures=())
+                with suppress(InputError):  # it may have had nothing but pictures
+                    (placed,) = self.place(side, [record])
+                    self.explain(side, placed, placed.others[:1].tolist())
+
+    def vectors(self, side: Side) -> Floats:
+        """What the index holds: the product of a left and a right one is their similarity."""
+        return self.encoded[side]
+
+    def embeddings(self, side: Side) -> Floats:
+        return embeddings(self.encoded[side])
+
+    def thumbnails(self, side: Side, entity: int) -> list[bytes]:
+        table = self.pictures[side]
+        start, stop = table["entity"].to_numpy().searchsorted([entity, entity + 1])
+        return table["picture"][start:stop].to_list()
+
+    def ranks(self, pairs: Ints, among: Bools | None = None) -> Ints:
+        """The exact rank of each pair's right entity, among all that can be linked or `among`."""
+        seeded = np.isin(np.arange(len(self.graphs[1])), self.seeds[:, 1])
+        among = self._alignable[1] if among is None else among & self._alignable[1]
+        return self.ranking.ranks(
+            pairs, self.encoded, among, seeded & (not self.settings.many_to_one)
+        )
+
+    def place(self, side: Side, records: Sequence[Record]) -> list[Placed]:
+        """Encode new entities, find their candidates, and weigh them as training did."""
+        if not records:
+            return []
+        new = Newcomers.of(
+            side, records, self.graphs[side], self._places[side], self.vocabulary, self._embedder
+        )
+        vectors, view = self.encoder(side, new.profiles, self.device), None
+        if self.matcher:
+            view = self.matcher.knowledge.view(side, new.profiles).with_encoder(vectors)
+        mine, theirs = self._candidates(side, vectors, view)
+        similarity = dense_dots(vectors, self.encoded[side.other], mine, theirs)
+        if self.matcher and view:
+            view, weighing = self.matcher.first_weighing(side, view, mine, theirs)
+            log_odds = self.matcher.log_odds(weighing, self.device)
+            odds = odds_of(log_odds) * self._free[side.other][theirs]
+            probability = odds / (1 + totals(mine, odds, len(records)))[mine]
+        else:
+            assert self.softmax
+            log_odds = self.softmax.log_odds(similarity)
+            probability = self.softmax.probability(mine, similarity)
+        order, batch = best_first(mine, probability)[0], (new.graph, view)
+        starts = offsets(mine, len(records))
+        columns = theirs, probability, similarity, log_odds
+        return [
+            Placed(
+                side,
+                vectors[n],
+                tuple(new.ignored[n]),
+                *(column[order[starts[n] : starts[n + 1]][:MOST_CANDIDATES]] for column in columns),
+                batch,
+                n,
+            )
+            for n in range(len(records))
+        ]
+
+    def compare(self, placed: Placed, others: Sequence[Placed]) -> tuple[Floats, Floats]:
+        """The log-odds and similarity of a new entity with new entities of the other graph."""
+        similarity = np.array([placed.vector @ other.vector for other in others], np.float32)
+        if self.softmax:
+            return self.softmax.log_odds(similarity), similarity
+        assert self.matcher
+        log_odds = np.zeros(len(others), np.float32)
+        for rows, views, _, pairs in self._batches(placed.side, placed, others):
+            log_odds[rows] = self.matcher.log_odds(self.matcher.weigh(views, pairs), self.device)
+        return log_odds, similarity
+
+    def explain(
+        self, side: Side, subject: int | Placed, others: Sequence[int | Placed]
+    ) -> list[tuple[Evidence, ...]]:
+        """The evidence for and against each of `others`, strongest first."""
+        if self.softmax:
+            cosines = [self._vector(side, subject) @ self._vector(side.other, o) for o in others]
+            weights = self.softmax.log_odds(np.array(cosines)).tolist()
+            return [
+                (Evidence("context", weight, f"Their embeddings are {percent(cosine)} alike"),)
+                for cosine, weight in zip(cosines, weights, strict=True)
+            ]
+        assert self.matcher
+        told: dict[int, tuple[Evidence, ...]] = {}
+        for rows, views, graphs, pairs in self._batches(side, subject, others):
+            words = [Wording(graphs[s], self.graphs[s], self._relations[s]) for s in Side]
+            told.update(zip(rows, Reasons(self.matcher, views, words, pairs)(), strict=True))
+        return [told[row] for row in range(len(others))]
+
+    def _candidates(self, side: Side, vectors: Floats, view: View | None) -> tuple[Ints, Ints]:
+        """As in training: the best among all entities, and the best among the free ones."""
+        free, everyone = self._free[side.other] > 0.1, np.arange(len(vectors))
+        if not (self.matcher and view):
+            return self.indexes[side.other]["encoder"].search(vectors, everyone, MOST_CANDIDATES)
+        found = self.matcher.keyed(side, view, [self._alignable[side.other], free])
+        for name, nearby in self.indexes[side.other].items():
+            mine, theirs = nearby.search(view.vectors[name], everyone, SHORTLIST)
+            for among, k in ((np.ones(len(mine), bool), NEAREST), (free[theirs], NEAREST_FREE)):
+                rows = np.flatnonzero(among)
+                rows = rows[np.arange(len(rows)) - np.searchsorted(mine[rows], mine[rows]) < k]
+                found.append((mine[rows], theirs[rows]))
+        return unpack(distinct(np.concatenate([pack(*pairs) for pairs in found]))[0])
+
+    def _vector(self, side: Side, entity: int | Placed) -> Floats:
+        return entity.vector if isinstance(entity, Placed) else self.encoded[side][entity]
+
+    def _batches(
+        self, side: Side, subject: int | Placed, others: Sequence[int | Placed]
+    ) -> Iterator[tuple[list[int], tuple[View, View], tuple[Graph, Graph], tuple[Ints, Ints]]]:
+        """Those of `others` that share a View, each time with all that weighing them needs."""
+
+        def home(side: Side, entity: int | Placed) -> tuple[Graph, View, int]:
+            if isinstance(entity, Placed):
+                assert entity.batch[1]
+                return entity.batch[0], entity.batch[1], entity.row
+            assert self.matcher
+            return self.graphs[side], self.matcher.views[side], entity
+
+        graph, view, row = home(side, subject)
+        homes = [home(side.other, other) for other in others]
+        for their_graph, their_view in {id(v): (g, v) for g, v, _ in homes}.values():
+            rows = [n for n, (_, v, _) in enumerate(homes) if v is their_view]
+            pairs = oriented(side, np.full(len(rows), row), np.array([homes[n][2] for n in rows]))
+            yield rows, oriented(side, view, their_view), oriented(side, graph, their_graph), pairs
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        return Embedder(self.sources, self.device)
+
+    @cached_property
+    def _alignable(self) -> list[Bools]:
+        return [graph.entities["alignable"].to_numpy() for graph in self.graphs]
+
+    @cached_property
+    def _free(self) -> list[Floats]:
+        """By side and entity: how far it is open to a new partner."""
+        ends = self.ranking.left, self.ranking.right
+        taken = [totals(ends[s], self.ranking.probability, len(self.graphs[s])) for s in Side]
+        taken[1] *= not self.settings.many_to_one
+        return [np.maximum(1 - taken[s], DUPLICATE) * self._alignable[s] for s in Side]
+
+    @cached_property
+    def _places(self) -> list[dict[str, int]]:
+        """By side: each relation's place."""
+        names = [categories(graph.edges["relation"]) for graph in self.graphs]
+        roles = self.vocabulary.roles
+        return [dict(zip(names[s], roles[s].places.tolist(), strict=True)) for s in Side]
+
+    @cached_property
+    def _relations(self) -> list[dict[int, str]]:
+        return [
+            by_place(list(p), self.vocabulary.roles[s].places) for s, p in enumerate(self._places)
+        ]
