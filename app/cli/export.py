@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 
 import typer
 
+from app.cli.options import Bundle
 from model.errors import InputError
 
 FormatName = Literal["tsv", "csv", "xlsx", "parquet", "nt", "sssom", "oaei"]
 
 
 def export(
-    bundle: Annotated[Path, typer.Argument(help="The folder that `moalign train` wrote.")],
+    bundle: Bundle,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")
     ] = None,

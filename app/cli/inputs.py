@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _option(*names: str, **settings: Any) -> Any:
-    return typer.Option(*names, rich_help_panel="Reading", show_default=False, **settings)
+    return typer.Option(*names, show_default=False, **settings)
 
 
 Types = Annotated[

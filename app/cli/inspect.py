@@ -47,7 +47,7 @@ def inspect(
         _show(source)
     if seeds:
         found = read_seeds(seeds, (sources[0].graph, sources[1].graph), encoding)
-        say(f"Seeds: {len(found.pairs):,} pairs")
+        say(f"Seeds: {len(found.pairs):,}")
         for note in found.notes:
             say(f"- {note}")
 
@@ -56,7 +56,7 @@ def _show(source: "Source") -> None:
     from model.graph.profile import column_profiles, commonest, counts
 
     graph = source.graph
-    say(", ".join(f"{count:,} {name}" for name, count in counts(graph).items() if count))
+    say(", ".join(f"{name}: {count:,}" for name, count in counts(graph).items() if count))
     for title, names in (("Relations", graph.edges["relation"]), ("Types", graph.types["type"])):
         if len(names):
             say(f"{title} ({names.n_unique():,}): {commonest(names)}")

@@ -18,7 +18,7 @@ VALUE_SHARE = 0.6  # of them must read as values: "unknown" and the like may fil
 CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "plz", "phone", "telephone", "tel"}
 CODE_WORDS |= {"fax", "isbn", "issn", "ean", "upc", "gtin", "sku", "mpn", "modelno", "ssn"}
 DATE_WORDS = {"date", "born", "died", "dob", "birthday", "birthdate", "founded", "released"}
-DATE_WORDS |= {"created", "updated", "joined", "datum"}
+DATE_WORDS |= {"created", "updated", "joined", "opened", "closed", "published", "since", "datum"}
 
 # Spellings that can be read in one way only, and those that can be read in two.
 _SIGNS = {
@@ -37,6 +37,16 @@ def tidied(text: pl.Series) -> pl.Series:
     """`values.tidy` for a column; plain ASCII needs no visit from Python."""
     rows = text.str.contains("[^ -~]|  |^ | $").arg_true()
     return text.clone().scatter(rows, [values.tidy(value) for value in text.gather(rows)])
+
+
+def unified(names: pl.Series) -> pl.Series:
+    """Typed names of relations or types, each in the commonest of its spellings."""
+    uses = names.alias("name").value_counts().sort("count", "name", descending=[True, False])
+    uses = uses.with_columns(tidy=tidied(uses["name"]))
+    key = pl.col("tidy").str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    changes = uses.with_columns(pl.col("tidy").first().over(key))
+    changes = changes.filter(pl.col("tidy") != pl.col("name"))
+    return names.replace(changes["name"], changes["tidy"])
 
 
 def infer_attributes(
@@ -64,6 +74,7 @@ def infer_attributes(
     for own in signs.iter_rows(named=True):
         name = own["attribute"]
         comma = _settle(options.decimal_comma, own, whole, "comma", "point")
+        comma = False if name in kinds else comma  # a datatype fixes the spelling
         day_first = _settle(options.day_first, own, whole, "day", "month")
         if comma is None and own["either_mark"] and kind[name] == "number":
             reading.note(
@@ -92,7 +103,7 @@ def read_facts(facts: pl.DataFrame, attributes: Mapping[str, Attribute]) -> pl.D
     is_plain = valued & ~comma & plain.is_finite() & (~dated | (plain.abs() <= values.LAST_YEAR))
     facts = (
         facts.with_columns(tidied(facts["text"]))
-        .filter(~lower.is_in(values.NO_VALUE), ~(valued & lower.is_in(values.NO_NUMBER)))
+        .filter(~text.is_in(values.NO_VALUE), ~(valued & lower.is_in(values.NO_NUMBER)))
         .with_columns(number=pl.when(is_plain).then(plain))
     )
     rest = facts.filter(valued, pl.col("number").is_null()).select(name, text).unique()

@@ -27,7 +27,8 @@ def find_header(head: list[Cells]) -> tuple[int, bool]:
     width = max(map(filled, head))
     for start, row in enumerate(head):
         usual = any(_plain(cell) in ("id", "uri", "name", "label", "title") for cell in row if cell)
-        if usual and filled(row) > width / 2 and not any(map(_is_value, row)):
+        below_title = width < 3 or all(filled(above) < filled(row) for above in head[:start])
+        if usual and below_title and filled(row) > width / 2 and not any(map(_is_value, row)):
             return start, True
     start = next(i for i, row in enumerate(head) if filled(row) + (row[0] is None) >= 0.8 * width)
     named = any(name_rank(cell) or _plain(cell) in ID_NAMES for cell in head[start] if cell)
@@ -52,23 +53,25 @@ def assign_roles(path: Path, table: pl.DataFrame, reading: Reading) -> dict[str,
 
 
 def natural_key(table: pl.DataFrame, names: list[str]) -> str | None:
-    """For a table without ids: a code, name or first column that tells every row apart."""
+    """For a table without ids: a code or a name that tells every row apart."""
     codes = [name for name in names if CODE_WORDS.intersection(words(name)[-1:])]
     labels = by_name_rank([name for name in names if name_rank(name)])
-    first = [name for name in table.columns[:1] if name in names]
-    keys = (table[name] for name in (*codes, *labels, *first))
+    texts = [name for name in names if values_of(table[name]).str.contains(r"\p{L}").all()]
+    codes += [n for n in table.columns[:1] if n in texts and _is_code(table[n])]
+    others = filter(None, [most_name_like(table, texts)])
+    keys = (table[name] for name in (*codes, *labels, *others))
     return next((key.name for key in keys if _is_key(key) and not key.has_nulls()), None)
 
 
 def most_name_like(table: pl.DataFrame, names: list[str]) -> str | None:
     """Of these text columns, the one whose values are most often distinct, wordy and short."""
 
-    def score(name: str) -> tuple[float, str]:
+    def score(name: str) -> float:
         texts = values_of(table[name]).unique()
         fit = texts.str.contains(r"^[^@/]*\p{L}[\p{L} ]").sum() + len(texts) / 10
         length = texts.str.len_chars().sum() / max(len(texts), 1)
         named = 4 if set(NAME_WORDS).intersection(words(name)) else 1
-        return named * fit * min(1, 60 / max(length, 1)), name
+        return named * fit * min(1, 60 / max(length, 1))
 
     return max(names, key=score, default=None)
 
@@ -103,8 +106,9 @@ def _id_column(table: pl.DataFrame, names: list[str]) -> str | None:
     names = [name for name in names if table[name].count()]
     named = [name for wanted in ID_NAMES for name in names if _plain(name) == wanted]
     likely = [name for name in names if "id" in words(name)[:1] + words(name)[-1:]]
-    likely += [name for name in names if _plain(name) in ROW_NUMBER_NAMES and name != "#1"]
-    likely += [n for n in names if n == "#1" and (table.width > 1 and _is_spaceless(table[n]))]
+    likely += [name for name in names if _plain(name) in ROW_NUMBER_NAMES and name[:1] != "#"]
+    likely += [n for n in names if n == "#1" and table.width > 1 and _is_code(table[n])]
+    likely += [name for name in names if _is_row_number(table[name])]
     sure = [name for name in named if _plain(name) in ID_NAMES[:2] or _is_key(table[name], 0.9)]
     return next(iter(sure + [name for name in likely if _is_key(table[name], 0.9)]), None)
 
@@ -113,14 +117,15 @@ def _is_key(column: pl.Series, share: float = 1) -> bool:
     return column.dtype == pl.String and column.drop_nulls().n_unique() >= share * len(column)
 
 
-def _is_spaceless(column: pl.Series) -> bool:
-    return not column.str.contains(" ").any()
+def _is_code(column: pl.Series) -> bool:
+    return bool(values_of(column).str.contains(r"^\S*\d\S*$|^\w+://\S+$").all())
 
 
 def _is_row_number(column: pl.Series) -> bool:
     numbers = column.cast(pl.Int64, strict=False)
     counts_up = numbers.count() == len(column) > 1 and (numbers.diff().drop_nulls() == 1).all()
-    return counts_up and _plain(column.name) in ROW_NUMBER_NAMES
+    named = _plain(column.name) in ROW_NUMBER_NAMES
+    return counts_up and (named or (numbers[0] in (0, 1) and len(column) >= 10))
 
 
 def _is_value(cell: str | None) -> bool:

@@ -26,6 +26,8 @@ def read_delimited(path: Path, text: str, separators: str = SEPARATORS) -> pl.Da
     """A grid: `line`, then columns named by their position."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.startswith("```"):  # pasted from a Markdown page
+        text = re.sub(r"\A```.*|```\s*\Z", "", text)
     if told := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
         text, separators = text[told.end() - 1 :], told[1]
     lines = pl.read_lines(text.encode(), name="text")["text"]

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from model.errors import InputError
-from model.graph.attributes import infer_attributes
+from model.graph.attributes import infer_attributes, unified
 from model.graph.build import Tables
 from model.graph.delimited import SEPARATORS
 from model.graph.files import Reading
@@ -60,25 +60,25 @@ def read_edges(path: Path, ids: pl.Series, reading: Reading) -> pl.DataFrame:
     return edges.with_columns(respell)
 
 
-def names_an_edge(row: Cells) -> bool:
-    return bool(_named(row))
-
-
-def holds_triples(head: list[Cells]) -> bool:
-    """Whether a file that is a whole graph has a row for each triple, rather than each entity."""
-    if _named(head[0]) and filled(head[0]) <= 4:
-        return True
-    if len(head[0]) != 3 or any(filled(row) < 3 for row in head):
-        return False
-    heads, relations, tails = map(set, zip(*head, strict=True))
-    if relations.isdisjoint(heads) and not heads.isdisjoint(tails):
-        return True
-    # Else the first row must look like the others, and so be no header.
-    like_ids = {_shape(row[0] or "") for row in head[1:]}
-    first, relation = (cell or "" for cell in head[0][:2])
-    same = _shape(first) in like_ids and (_shape(first) != "a" or len(relations) < len(head))
-    names = not any(re.search(r"\s", name or " ") for name in relations)
-    return same and names and _shape(relation) != "9.9" and _shape(head[0][2] or "") in like_ids
+def as_triples(table: pl.DataFrame) -> pl.DataFrame | None:
+    """The table of a file that is a whole graph, if it has a row for each triple and not entity."""
+    names = tuple(table.columns)
+    if (parts := len(_named(names))) and (parts == table.width or (parts, table.width) == (3, 4)):
+        return table
+    if table.dtypes != [pl.String] * 3:
+        return None
+    heads, relations, tails = table
+    if heads.name != "#1":  # what was taken for a header may be the first triple
+        ends = pl.concat([heads, tails])
+        if not (relations.name in relations or heads.name in ends or tails.name in ends):
+            return None
+        table = pl.concat([pl.DataFrame([names], schema=table.schema, orient="row"), table])
+    repeats = (
+        heads.n_unique() < 0.9 * len(heads) or tails.is_in(heads.implode()).sum() > len(tails) / 2
+    )
+    if not repeats or table[:, 1].n_unique() == table.height:
+        return None
+    return table.rename(dict(zip(names, NAMES, strict=True)))
 
 
 def read_triples(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
@@ -124,7 +124,7 @@ def _edges(path: Path, table: pl.DataFrame, ids: pl.Series, reading: Reading) ->
     broken = edges.filter(pl.col("head").is_null() | pl.col("tail").is_null())
     cases = broken.select(pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)).to_series()
     reading.report(path, "edges that lack an end, skipped", cases)
-    return edges.drop_nulls()
+    return edges.with_columns(unified(edges["relation"])).drop_nulls()
 
 
 def _named(row: Cells) -> dict[str, str]:

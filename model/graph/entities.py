@@ -7,7 +7,7 @@ from typing import cast
 import polars as pl
 
 from model.errors import InputError
-from model.graph.attributes import KINDS, infer_attributes
+from model.graph.attributes import KINDS, infer_attributes, unified
 from model.graph.build import Tables
 from model.graph.columns import assign_roles, most_name_like, natural_key
 from model.graph.files import Reading
@@ -52,7 +52,7 @@ def read_entities(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
     reading.roles |= {name: role or attributes[name].kind for name, role in roles.items()}
 
     types = _cells(ids, having("type")).select("id", type=pl.col("text").str.extract_all("[^;|]+"))
-    types = types.explode("type").with_columns(pl.col("type").str.strip_chars())
+    types = types.explode("type").filter(pl.col("type").str.strip_chars() != "")
     files = [column for column in having("picture") if column.dtype != pl.Binary]
     held = [column for column in having("picture") if column.dtype == pl.Binary]
     pictures = [find_pictures(path, _cells(ids, [] if held else files), reading)]
@@ -60,7 +60,7 @@ def read_entities(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
     tables = Tables(
         entities=ids.to_frame("id"),
         facts=facts,
-        types=types.filter(pl.col("type") != ""),
+        types=types.with_columns(unified(types["type"])),
         pictures=pl.concat(pictures, how="diagonal"),
         attributes=attributes,
     )

@@ -15,7 +15,7 @@ MINTED = "urn:moalign:{side}:"
 def resolve(ids: pl.Series, known: pl.Series) -> pl.Series:
     """Each id as `known` spells it, or null.
 
-    Spreadsheets drop leading zeros, add `.0` and change letter case. An id that is not known as it
+    Spreadsheets drop leading zeros, add `.0` or an exponent, and change letter case. An id that is not known as it
     stands is matched without those, if that leaves only one match.
     """
     strangers = ids.filter(~ids.is_in(known.implode())).drop_nulls().unique()
@@ -49,4 +49,6 @@ def _is_iri(id: str) -> bool:
 
 def _fold(ids: pl.Series) -> pl.Series:
     ids = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars("<>' ")
+    written_out = ids.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False).cast(pl.String)
+    ids = written_out.zip_with(ids.str.contains(r"^\d(\.\d+)?e\+\d+$"), ids)
     return ids.str.replace(r"^0*(\d+?)([.,]0+)?$", "$1")

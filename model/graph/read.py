@@ -12,7 +12,7 @@ from model.errors import InputError
 from model.graph import benchmarks
 from model.graph.build import Tables, build_graph
 from model.graph.columns import find_header
-from model.graph.edges import holds_triples, names_an_edge, read_edges, read_triples
+from model.graph.edges import as_triples, read_edges, read_triples
 from model.graph.entities import read_entities
 from model.graph.files import Reading, examples, listing, stem_and_format
 from model.graph.graph import Graph, Side
@@ -20,7 +20,7 @@ from model.graph.options import ReadOptions, Role
 from model.graph.pictures import find_pictures, named_after_ids
 from model.graph.rdf import read_rdf
 from model.graph.statements import syntax_of
-from model.graph.tables import TABLE_FORMATS, Cells, read_table
+from model.graph.tables import TABLE_FORMATS, read_table
 
 ENTITY_STEMS = ("entities", "nodes", "vertices")
 EDGE_STEMS = ("relations", "edges", "relationships", "triples")
@@ -121,17 +121,9 @@ def _read_source(path: Path, side: Side, options: ReadOptions) -> Source:
 def _read_file(path: Path, reading: Reading) -> Tables:
     if syntax_of(path):
         return read_rdf([path], reading)
-    triples = False
-
-    def find_any_header(head: list[Cells]) -> tuple[int, bool]:
-        nonlocal triples
-        start, has_header = find_header(head)
-        triples = holds_triples(head[start:])
-        return start, names_an_edge(head[start]) if triples else has_header
-
-    table = read_table(path, reading, find_any_header)
-    if triples or (table.width <= 4 and names_an_edge(tuple(table.columns))):
-        return read_triples(path, table, reading)
+    table = read_table(path, reading, find_header)
+    if (triples := as_triples(table)) is not None:
+        return read_triples(path, triples, reading)
     return read_entities(path, table, reading)
 
 

@@ -68,7 +68,7 @@ def _read_columns(path: Path, known: Known, reading: Reading) -> pl.DataFrame:
                 )
             if _named(row):
                 return start, True
-        return 0, False
+        return 0, len(head) == 1 and not re.search(r"\d\d|/", str(head[0]))  # a header alone
 
     table = read_table(path, reading, find_header, SEPARATORS + " ").select(pl.col(pl.String))
     if table.is_empty():

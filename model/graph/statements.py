@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from xml.parsers import expat
 
+import numpy as np
 import polars as pl
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, parse
 
+from model.errors import InputError
 from model.graph import limits
 from model.graph.files import Reading, blamed_on, stem_and_format
 
@@ -48,11 +51,17 @@ def read_statements(
     first = next(chunks, b"").removeprefix(b"\xef\xbb\xbf")
     chunks = chain([first], chunks)
     if syntax == RdfFormat.JSON_LD:
-        chunks = (re.sub(SCHEMA_ORG, SCHEMA_ORG_INLINE, chunk) for chunk in chunks)
+        chunks = _checked_json(path, chunks)
+    elif syntax == RdfFormat.RDF_XML:
+        chunks = _checked_xml(path, chunks)
+    else:
+        chunks = _checked_turtle(path, chunks)
     base = path.absolute().as_uri()
     batches = [pl.DataFrame(schema=COLUMNS)]
     advice = "MoAlign fetches nothing: put any remote @context into the file."
-    with blamed_on(path, SyntaxError, advice=advice * (syntax == RdfFormat.JSON_LD)):
+    with blamed_on(
+        path, SyntaxError, expat.ExpatError, advice=advice * (syntax == RdfFormat.JSON_LD)
+    ):
         quads = parse(_Stream(chunks), syntax, base_iri=base, lenient=True)
         rows = _rows(path, quads, reading, blank_prefix)
         try:
@@ -62,6 +71,42 @@ def read_statements(
         except MemoryError:  # the parser's own limit on one token
             limits.check_cell(path, limits.CELL_BYTES + 1)
     return pl.concat(batches, rechunk=True)
+
+
+def _checked_json(path: Path, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """JSON-LD's keys may come in any order, so no parser can do with less than the whole file."""
+    data = re.sub(SCHEMA_ORG, SCHEMA_ORG_INLINE, b"".join(chunks))
+    brackets = np.frombuffer(re.sub(rb'"(?:[^"\\]++|\\.)*+"?|[^][{}"]+', b"", data), np.uint8)
+    limits.check_nesting(path, np.where(np.isin(brackets, [*b"[{"]), 1, -1).cumsum().max(initial=0))
+    yield data
+
+
+def _checked_turtle(path: Path, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Triples nested in triples would overflow the parser's stack."""
+    depth = 0
+    for chunk in chunks:
+        if depth or b"<<(" in chunk:
+            for mark in re.findall(rb"<<\(|\)>>", chunk):
+                depth = depth + 1 if mark == b"<<(" else max(depth - 1, 0)
+                limits.check_nesting(path, depth)
+        yield chunk
+
+
+def _checked_xml(path: Path, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Expat sees each chunk first: the RDF parser would expand any XML entity, however large."""
+    sizes: dict[str, int] = {}
+
+    def declare(name: str, is_parameter: bool, value: str | None, *_: object) -> None:
+        inner = re.findall("&([^&;]+);", value or "")
+        sizes[name] = len(value or "") + sum(sizes.get(other, 0) for other in inner)
+        if sum(sizes.values()) > limits.CELL_BYTES:
+            raise InputError(f"{path}: its XML entities expand to over 1 MiB, which is the limit.")
+
+    checker = expat.ParserCreate()
+    checker.EntityDeclHandler = declare
+    for chunk in chunks:
+        checker.Parse(chunk)
+        yield chunk
 
 
 def _rows(

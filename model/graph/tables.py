@@ -2,10 +2,12 @@
 
 import io
 import json
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -35,16 +37,18 @@ def read_table(
     """
     match stem_and_format(path)[1]:
         case "parquet":
-            return _cleaned(path, _read_parquet(path, reading))
+            table = _cleaned(path, _read_parquet(path, reading))
         case "json" | "jsonl" | "ndjson":
-            return _cleaned(path, _read_json(path, reading))
+            table = _cleaned(path, _read_json(path, reading))
         case "xlsx" | "xlsm":
-            grid = _read_sheet(path, reading)
+            table = _headed(path, _read_sheet(path, reading), reading, find_header)
         case "xls" | "ods" | "numbers" | "zip":
             raise InputError(f"{path}: this format is not read. Save it as xlsx or CSV.")
         case _:
             grid = read_delimited(path, reading.text(path), separators)
-    return _headed(path, _cleaned(path, grid), reading, find_header)
+            table = _headed(path, grid, reading, find_header)
+    # Polars would take these two kinds of name for patterns.
+    return pl.DataFrame([c.alias(re.sub(r"^(\*|\^.*\$)$", r"\1#", c.name)) for c in table])
 
 
 def filled(row: Cells) -> int:
@@ -61,6 +65,7 @@ def _cleaned(path: Path, table: pl.DataFrame) -> pl.DataFrame:
 def _headed(
     path: Path, grid: pl.DataFrame, reading: Reading, find_header: FindHeader
 ) -> pl.DataFrame:
+    grid = _cleaned(path, grid)
     grid = grid.select(column.name for column in grid if column.count())
     if grid.width < 2:
         return pl.DataFrame()
@@ -83,7 +88,7 @@ def _headed(
         if name or len(lines):
             name = " ".join((name or "").split())
             names[column] = name if name not in ("", *names.values()) else f"{name}#{place + 1}"
-    return body.select(*names).rename(names)
+    return pl.DataFrame([body[column].alias(name) for column, name in names.items()])
 
 
 def _read_sheet(path: Path, reading: Reading) -> pl.DataFrame:
@@ -98,13 +103,16 @@ def _read_sheet(path: Path, reading: Reading) -> pl.DataFrame:
         sheets = {sheet.title: sheet for sheet in book.worksheets}
         for sheet in sheets.values():
             sheet.reset_dimensions()  # a file's own statement of its size is often wrong
-        used = [
-            title
+        sizes = {
+            title: sum(map(filled, islice(sheet.values, HEAD_ROWS)))
             for title, sheet in sheets.items()
-            if sheet.sheet_state == "visible" and any(map(any, sheet.values))
-        ]
+            if sheet.sheet_state == "visible"
+        }
+        # The first that is a table, rather than a cover page or a few remarks.
+        used = [title for title, size in sizes.items() if size]
+        tables = [title for title in used if sizes[title] > max(sizes.values()) / 3]
         title = reading.options.sheet if len(sheets) > 1 else None
-        title = title or next(iter(used or sheets))
+        title = title or next(iter(tables or sheets))
         if title not in sheets:
             raise InputError(f'{path} has no sheet "{title}", only {examples(list(sheets), 20)}.')
         others = [other for other in used if other != title]
@@ -203,15 +211,14 @@ def _columns_of(path: Path, records: list[dict[str, Any]]) -> pl.DataFrame:
         for name, text in _leaves(path, "", record, 0):
             columns.setdefault(name, {}).setdefault(row, []).append(text)
         limits.check_shape(path, len(records), len(columns))
-    table = pl.DataFrame()
+    table, rows = [], range(len(records))
     for name, cells in columns.items():
-        rows = range(len(records))
         if any(len(texts) > 1 for texts in cells.values()):
             column = pl.Series(name, [cells.get(row) for row in rows], pl.List(pl.String))
         else:
             column = pl.Series(name, [cells.get(row, [None])[0] for row in rows], pl.String)
-        table = table.hstack([column])
-    return table
+        table.append(column)
+    return pl.DataFrame(table)
 
 
 def _leaves(path: Path, name: str, value: Any, depth: int) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,8 @@ from datetime import date, timedelta
 
 from model.graph.graph import Attribute
 
-NO_VALUE = ("", "n/a", "#n/a", "null", "\\n", "#ref!", "#value!", "#div/0!", "#name?", "#num!")
+NO_VALUE = ("", "n/a", "N/A", "null", "NULL", "\\N", "NaN")  # but Null and NA are names
+NO_VALUE += ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!")
 NO_NUMBER = ("na", "nan", "none", "-", "?", "inf", "-inf", "infinity", "-infinity")
 LAST_YEAR = 3000  # a larger number in a column of dates counts days, as spreadsheets do
 SERIAL_DAYS = (LAST_YEAR, 80_000)
@@ -76,8 +77,7 @@ def spell(number: float) -> str:
 
 def is_missing(text: str, attribute: Attribute) -> bool:
     """Whether a tidy value only says that there is none."""
-    text = text.lower()
-    return text in NO_VALUE or (attribute.is_value and text in NO_NUMBER)
+    return text in NO_VALUE or (attribute.is_value and text.lower() in NO_NUMBER)
 
 
 def read_value(text: str, attribute: Attribute) -> float | None:

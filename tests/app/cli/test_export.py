@@ -1,0 +1,36 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from app.cli.export import export
+from model.errors import InputError
+
+
+@pytest.fixture
+def exported(trained_bundle, tmp_path):
+    def exported(**options):
+        export(trained_bundle, tmp_path / "out.parquet", **options)
+        return pl.read_parquet(tmp_path / "out.parquet")
+
+    return exported
+
+
+@pytest.mark.parametrize("floor", [None, 1])
+def test_every_entity_is_either_linked_or_unmatched(exported, sample_folder, floor):
+    links, rest = exported(min_probability=floor), exported(min_probability=floor, unmatched=True)
+    assert links["probability"].min() >= (floor or 0)
+    for side in ("left", "right"):
+        ids = pl.read_csv(sample_folder / side / "entities.csv", infer_schema=False)["id"]
+        assert sorted([*links[f"{side}_id"], *rest.filter(graph=side)["id"]]) == sorted(ids)
+
+
+def test_embeddings_have_unit_length(exported):
+    table = exported(embeddings=True)
+    assert set(table["graph"]) == {"left", "right"}
+    for name in ("entity_embedding", "context_embedding"):
+        assert np.linalg.norm(table[name].to_numpy(), axis=1) == pytest.approx(1, abs=0.01)
+
+
+def test_candidates_are_never_written_as_same_as(tmp_path):
+    with pytest.raises(InputError, match="as a fact"):
+        export(tmp_path, format="nt", top=3)

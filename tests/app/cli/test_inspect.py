@@ -1,0 +1,25 @@
+import pytest
+
+from app.cli.inspect import inspect
+from model.errors import InputError
+
+
+def test_inspect_shows_counts_roles_samples_and_what_was_skipped(tmp_path, capsys):
+    (table := tmp_path / "t.csv").write_text(
+        'Countries\nid,name,type,area,flag\nat,Austria,State,"83,871.0 sq km",at.png\n'
+    )
+    (seeds := tmp_path / "s.csv").write_text("at,at\nde,at\n")
+    inspect([table, table], seeds=seeds)
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert lines[1:3] == ["entities: 1, values: 2", "Types (1): State 1"]
+    assert "id id 1 at" in lines
+    assert "area number 1 83,871.0 sq km = 83871" in lines
+    assert f'- {table}: rows above the table, skipped: 1 ("Countries")' in lines
+    assert f'- {table}: pictures left out (no such file): 1 ("at.png")' in lines
+    assert lines[-2] == "Seeds: 1"
+    assert lines[-1].endswith('the left graph lacks: 1 ("de")')
+
+
+def test_an_unknown_role_is_refused(tmp_path):
+    with pytest.raises(InputError, match="write COLUMN=ROLE"):
+        inspect([tmp_path], roles=["name=colour"])
