@@ -11,19 +11,17 @@ import threading
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import uvicorn
+from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
+from app.service.factory import create_app
 from app.service.monitoring import SHARED_METRICS, log
 from app.service.settings import ServiceSettings
 from index.bundle import read_version
 from index.errors import MoAlignError
-
-if TYPE_CHECKING:
-    from fastapi import FastAPI
 
 SWITCH_INTERVAL = 0.001  # seconds for which model work can keep the event loop waiting, each time
 SILENCE_SECONDS = 60  # after which a worker counts as hung
@@ -98,9 +96,7 @@ def _supervise(config: uvicorn.Config, listener: socket.socket) -> None:
         raise MoAlignError("A worker could not start, for the reason above.")
 
 
-def _load(bundle: Path, settings: ServiceSettings, url: str) -> "FastAPI":
-    from app.service.factory import create_app  # it imports torch, which a supervisor never needs
-
+def _load(bundle: Path, settings: ServiceSettings, url: str) -> FastAPI:
     app = create_app(bundle, settings)
     sys.setswitchinterval(SWITCH_INTERVAL)
     gc.freeze()  # or each full collection stalls requests while it walks torch's objects
@@ -109,7 +105,7 @@ def _load(bundle: Path, settings: ServiceSettings, url: str) -> "FastAPI":
     return app
 
 
-def _load_worker(bundle: Path, settings: ServiceSettings, url: str) -> "FastAPI":
+def _load_worker(bundle: Path, settings: ServiceSettings, url: str) -> FastAPI:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     try:
         return _load(bundle, settings, url)

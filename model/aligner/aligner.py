@@ -11,7 +11,7 @@ import polars as pl
 
 from index.bundle import journal_path
 from index.journal import Change, Journal
-from model.aligner import evaluation, search, tables
+from model.aligner import evaluation, tables
 from model.aligner.changes import Key, Pair, Verdicts, decision_in, dump_record, ends_of, pair_of
 from model.aligner.errors import NotFoundError
 from model.aligner.overlay import ACCEPTED_ABOVE, Overlay
@@ -30,6 +30,7 @@ from model.aligner.results import (
     Hit,
     Verdict,
 )
+from model.aligner.search import Finder
 from model.aligner.trained import Score, Scores, Trained
 from model.arrays import Floats
 from model.errors import InputError
@@ -257,8 +258,8 @@ class Aligner:
         return tables.embeddings(self._live, side)
 
     @cached_property
-    def _finder(self) -> search.Finder:
-        return search.Finder(self.version.graphs)
+    def _finder(self) -> Finder:
+        return Finder(self.version.graphs)
 
     def _locate(self, live: Overlay, id: str, side: Side | None, field: str = "id") -> Key:
         found = [own for own in (BOTH if side is None else (side,)) if live.exists((own, id))]

@@ -51,7 +51,7 @@ def relink(
             _link(live, (id, partner))
     kept: set[Key] = set()
     for pair in keep:
-        if all(live.exists(end) and _is_free(live, end) for end in ends_of(pair)):
+        if all(live.exists(end) and live.is_free(end) for end in ends_of(pair)):
             _link(live, pair)
             kept.update(ends_of(pair))
 
@@ -67,7 +67,7 @@ def relink(
 
     for key in sorted(present, key=turn):
         if live.partner(key) is None and not live.takes_many(key) and _is_disturbed(live, key):
-            _rescore(live, key)
+            _choose(live, key, is_new=key == first)
 
 
 def links_in(live: Overlay, group: Iterable[Key]) -> list[Pair]:
@@ -109,10 +109,6 @@ def _firm_partner(live: Overlay, id: str) -> str | None:
     return None if overruled else partner
 
 
-def _is_free(live: Overlay, key: Key) -> bool:
-    return live.takes_many(key) or live.partner(key) is None
-
-
 def _link(live: Overlay, pair: Pair) -> None:
     left, right = ends_of(pair)
     live.partners[left] = pair[1]
@@ -127,7 +123,7 @@ def _is_disturbed(live: Overlay, key: Key) -> bool:
     rivals = _plausible(live.scores(key))
     keys = ((key[0].other, id) for id in rivals)
     return rivals != _plausible(live.trained.scores(key)) or any(
-        other in live.added or live.partner(other) != live.trained.partner(other) for other in keys
+        map(live.has_moved, keys)
     )
 
 
@@ -138,28 +134,37 @@ def _contenders(live: Overlay, key: Key) -> dict[Pair, float]:
     """
     side, is_added = key[0].other, key in live.added
     return {
-        pair_of(key, id): score.log_odds
+        pair_of(key, id): live.claim((side, id), score)
         for id, score in live.scores(key).items()
-        if is_added or _is_free(live, (side, id))
+        if is_added or live.is_free((side, id))
     }
 
 
-def _rescore(live: Overlay, key: Key) -> None:
+def _rescore(live: Overlay, key: Key) -> dict[Pair, float]:
     own = _contenders(live, key)
     if not own:
-        return
+        return {}
     pairs = dict(own)
     if key not in live.added:  # others may want its candidates more
         for id in _plausible(live.scores(key)):
             if pair_of(key, id) in own and not live.takes_many((key[0].other, id)):
                 pairs |= _contenders(live, (key[0].other, id))
     left, right = (_numbered(ids) for ids in zip(*pairs, strict=True))
-    log_odds = np.array(list(pairs.values()), np.float32)
+    log_odds = np.array(list(pairs.values()))
     shares = propagate(left, right, log_odds, live.verdicts.many_to_one).tolist()
     probability = dict(zip(own, shares, strict=False))  # its own pairs come first
     live.rescored |= probability
-    best = max(probability, key=probability.__getitem__)
-    if probability[best] > ACCEPTED_ABOVE and all(_is_free(live, end) for end in ends_of(best)):
+    return probability
+
+
+def _choose(live: Overlay, key: Key, is_new: bool) -> None:
+    """Link a free entity to its best candidate, if that is likely and free too."""
+    if is_new and key not in live.verdicts.by_entity:  # it has just been scored
+        probability = {pair_of(key, id): s.probability for id, s in live.scores(key).items()}
+    else:
+        probability = _rescore(live, key)
+    best = max(probability, key=probability.__getitem__, default=None)
+    if best and probability[best] > ACCEPTED_ABOVE and all(live.is_free(end) for end in ends_of(best)):
         _link(live, best)
 
 

@@ -1,5 +1,6 @@
 """The entities, candidates and links as they stand at one position of the journal."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,10 +12,10 @@ from model.aligner.trained import Score, Scores, Trained
 from model.graph.graph import Side
 from model.graph.record import Record
 from model.matching.assignment import propagate
-from model.version import Placed
+from model.version import DUPLICATE, Placed
 
 ACCEPTED_ABOVE = 0.5
-ADDED_CANDIDATES = 16  # how many of the nearest added entities a new one is compared with
+ADDED_CANDIDATES = 5  # how many of the nearest added entities a new one is compared with
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,17 @@ class Overlay:
         """Whether a decision leaves it no other partner."""
         return not self.takes_many(key) and bool(self.decided(key))
 
+    def is_free(self, key: Key) -> bool:
+        return self.takes_many(key) or self.partner(key) is None
+
+    def has_moved(self, key: Key) -> bool:
+        """Whether an entity, or its link, is not as training left it."""
+        return key in self.added or key in self.changed or self.partner(key) != self.trained.partner(key)
+
+    def claim(self, key: Key, score: Score) -> float:
+        """A new entity's log-odds on a candidate. On a taken one, they are those of a duplicate."""
+        return score.log_odds + (0.0 if self.is_free(key) else math.log(DUPLICATE))
+
     def ranked(self, key: Key, limit: int | None = None) -> Scores:
         """An entity's candidates: its partner, then the most probable."""
         if key not in self.touched:
@@ -123,10 +135,11 @@ class Overlay:
         trained = dict(zip(ids, map(Score, *(column.tolist() for column in columns)), strict=True))
         scores = {id: score for id, score in trained.items() if (side, id) not in self.changed}
         added = self._added_offers(placed)
-        if not added and len(scores) in (0, len(trained)):
-            return scores
+        moved = any(self.has_moved((side, id)) for id in trained)
         scores |= added
-        log_odds = np.array([score.log_odds for score in scores.values()], np.float32)
+        if not scores or not (added or moved):
+            return scores
+        log_odds = np.array([self.claim((side, id), score) for id, score in scores.items()])
         shares = propagate(np.zeros(len(scores), np.int64), np.arange(len(scores)), log_odds)
         best = sorted(zip(shares.tolist(), scores, strict=True), key=lambda found: -found[0])
         return {id: scores[id]._replace(probability=share) for share, id in best}

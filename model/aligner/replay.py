@@ -68,6 +68,8 @@ def _set_entity(live: Overlay, key: Key, added: Added | None) -> None:
     before = affected(live, [key])
     _forget(live, key)
     if added:
+        if (partner := live.partner(key)) is not None:  # its own partner is not taken, for it
+            live.partners[key[0].other, partner] = None
         _insert(live, key, added)
     group = list(dict.fromkeys([*affected(live, [key]), *before]))
     links = links_in(live, group)

@@ -34,7 +34,7 @@ def _trained_links(live: Overlay, top: int | None) -> pl.DataFrame:
     if top is None:
         rows = np.flatnonzero(ranking.accepted)
     else:
-        starts = ranking.left.searchsorted(np.arange(len(left) + 1, dtype=ranking.left.dtype))
+        starts = ranking.starts[Side.LEFT]
         rows = spans(starts[:-1], np.minimum(starts[1:], starts[:-1] + min(top, len(right))))[1]
     lefts, rights = ranking.left[rows], ranking.right[rows]
     seeds = version.seeds.astype(np.int64)
