@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from index.bundle import read_version
 from index.vectors import VectorIndex
+from model.graph.graph import Side
+from model.version import Version
 
 K = 16
 QUERIES = 2000  # the time for all of a side is worked out from this many
@@ -52,8 +53,7 @@ def main() -> None:
     print(f"| Vectors | Exact | Approximate | Nearest found | Nearest {K} found |")
     print("|---|---|---|---|---|")
     for bundle in args.bundles:
-        left, right = (index.vectors() for index in read_version(bundle).indexes.values())
-        compare(left, right, args.device)
+        compare(*map(Version.load(bundle).vectors, Side), args.device)
     for count in args.random:
         compare(*random_sides(count, args.width), args.device)
 

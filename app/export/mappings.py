@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
 import polars as pl
@@ -56,7 +57,7 @@ def sssom(links: pl.DataFrame) -> bytes:
         for iri in iris:
             local = re.split("[/#:]", iri[:-1])[-1] + iri[-1]
             name = f"{side}{len(prefixes) - before or ''}"
-            found.append(f"{prefixes.setdefault(iri.removesuffix(local), name)}:{local}")
+            found.append(f"{prefixes.setdefault(iri.removesuffix(local), name)}:{_ascii(local)}")
         return pl.Series(found, dtype=pl.String)
 
     left, right = (curies(iris, side) for iris, side in zip(_iris(links), Side, strict=True))
@@ -82,6 +83,11 @@ def sssom(links: pl.DataFrame) -> bytes:
     }
     head = yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True).splitlines(keepends=True)
     return "".join(f"#{line}" for line in head).encode() + rows
+
+
+def _ascii(local: str) -> str:
+    """A CURIE cannot hold all that an IRI can."""
+    return quote(local, safe="%!$&'()*+,;=:@/?#")
 
 
 def _iris(links: pl.DataFrame) -> list[list[str]]:

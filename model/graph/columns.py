@@ -14,8 +14,10 @@ from model.graph.pictures import PICTURE_WORDS, is_picture
 from model.graph.tables import Cells, filled
 from model.graph.values import read_date
 
-ID_NAMES = ("id", "entity id", "identifier", "uri", "iri", "uuid", "guid", "uid", "key", "pk")
-ID_NAMES += ("qid", "entity", "node")
+ID_NAMES = (
+    *("id", "entity id", "identifier", "uri", "iri", "uuid", "guid", "uid", "key", "pk"),
+    *("qid", "entity", "node"),
+)
 ROW_NUMBER_NAMES = ("", "unnamed 0", "index", "index level 0", "row", "no", "nr")
 TYPE_NAMES = ("type", "types", "rdf type", "entity type", "node type", "class", "kind")
 VECTOR_WORDS = {"vector", "vectors", "embedding", "embeddings"}
@@ -68,8 +70,8 @@ def most_name_like(table: pl.DataFrame, names: list[str]) -> str | None:
 
     def score(name: str) -> float:
         texts = values_of(table[name]).unique()
-        fit = texts.str.contains(r"^[^@/]*\p{L}[\p{L} ]").sum() + len(texts) / 10
-        length = texts.str.len_chars().sum() / max(len(texts), 1)
+        fit = int(texts.str.contains(r"^[^@/]*\p{L}[\p{L} ]").sum()) + len(texts) / 10
+        length = int(texts.str.len_chars().sum()) / max(len(texts), 1)
         named = 4 if set(NAME_WORDS).intersection(words(name)) else 1
         return named * fit * min(1, 60 / max(length, 1))
 

@@ -59,7 +59,7 @@ def grid_of(path: Path, rows: Iterable[tuple[int, Sequence[str | None]]]) -> pl.
         limits.check_shape(path, height, width)
         columns = {
             str(i): pl.Series(
-                [cells[i] if i < len(cells) else None for _, cells in batch], dtype=str
+                [cells[i] if i < len(cells) else None for _, cells in batch], dtype=pl.String
             )
             for i in range(width)
         }

@@ -111,7 +111,7 @@ def _edges(path: Path, table: pl.DataFrame, ids: pl.Series, reading: Reading) ->
         head = table.head(1000)
         places = sorted(range(table.width), key=lambda i: (i not in (0, 2), i))
         places.sort(key=lambda i: -round(2 * resolve(head[:, i], ids).count() / head.height))
-        columns = dict(zip(("head", "tail"), (table.columns[i] for i in sorted(places[:2]))))
+        columns = {"head": table.columns[min(places[:2])], "tail": table.columns[max(places[:2])]}
     rest = [name for name in table.columns if name not in columns.values()]
     if "relation" not in columns and rest and rest[0].lower() != "weight":
         columns["relation"] = rest.pop(0)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import polars as pl
 
@@ -65,7 +64,7 @@ def read_entities(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
         attributes=attributes,
     )
     for role in ("picture_vector", "text_vector"):
-        columns = having(cast(Role, role))
+        columns = having(role)
         reading.report(path, f"further {role} columns, skipped", [c.name for c in columns[1:]])
         if columns:
             tables = replace(tables, **{role + "s": read_vectors(path, ids, columns[0])})  # type: ignore[arg-type]

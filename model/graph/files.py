@@ -18,8 +18,10 @@ from model.graph.options import ReadOptions, Role
 
 CHUNK = 2**20
 # What Excel and Notepad write, in the West and with Cyrillic, Chinese, Japanese and Korean.
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
-ENCODINGS += ("cp1251", "gb18030", "cp932", "cp949")
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"),
+    *("cp1251", "gb18030", "cp932", "cp949"),
+)
 
 
 @dataclass

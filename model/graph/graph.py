@@ -88,7 +88,7 @@ class Graph:
         return name if name in self.attributes else self._spellings.get(words(name))
 
     def types_named(self, name: str) -> list[str]:
-        """The type of that name, or those that differ from it in letter case, prefix or namespace."""
+        """The type of that name, or those that differ from it in case, prefix or namespace."""
         known = categories(self.types["type"])
         bare = {name.lower(), name.rpartition(":")[2].lower()}
         return [name] if name in known else [t for t in known if local_name(t).lower() in bare]

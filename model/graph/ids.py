@@ -15,8 +15,8 @@ MINTED = "urn:moalign:{side}:"
 def resolve(ids: pl.Series, known: pl.Series) -> pl.Series:
     """Each id as `known` spells it, or null.
 
-    Spreadsheets drop leading zeros, add `.0` or an exponent, and change letter case. An id that is not known as it
-    stands is matched without those, if that leaves only one match.
+    Spreadsheets drop leading zeros, add `.0` or an exponent, and change letter case, and SSSOM
+    escapes accents. An unknown id is matched without all that, if only one match is left.
     """
     strangers = ids.filter(~ids.is_in(known.implode())).drop_nulls().unique()
     if strangers.is_empty():
@@ -48,6 +48,8 @@ def _is_iri(id: str) -> bool:
 
 
 def _fold(ids: pl.Series) -> pl.Series:
+    escaped = ids.str.contains("%", literal=True).arg_true()
+    ids = ids.clone().scatter(escaped, [unquote(id) for id in ids.gather(escaped)])
     ids = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars("<>' ")
     written_out = ids.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False).cast(pl.String)
     ids = written_out.zip_with(ids.str.contains(r"^\d(\.\d+)?e\+\d+$"), ids)

@@ -45,7 +45,7 @@ def _row_hashes(table: pl.DataFrame) -> Hashes:
 def _name_hashes(names: pl.Series) -> Hashes:
     assert isinstance(names.dtype, pl.Enum)
     hashes: Hashes = names.dtype.categories.str.to_lowercase().hash().to_numpy()
-    return hashes[names.to_physical().to_numpy()]
+    return hashes.take(names.to_physical().to_numpy())
 
 
 def _mix(hashes: Hashes) -> Hashes:

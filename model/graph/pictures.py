@@ -70,13 +70,13 @@ def read_vectors(path: Path, ids: pl.Series, column: pl.Series) -> pl.DataFrame:
         column = column.str.extract_all(r"[^\s,;\[\]]+")
     vectors = column.cast(pl.List(pl.Float32), strict=False)
     table = pl.DataFrame({"id": ids, "vector": vectors}).filter(pl.col("vector").list.len() > 0)
-    width = table["vector"].list.len().mode().max() or 1
+    width = max(table["vector"].list.len().mode(), default=1)
     finite = pl.col("vector").list.eval(pl.element().is_finite()).list.sum()
     bad = table.filter((finite != width) | (pl.col("vector").list.len() != width))
     if bad.height:
         raise InputError(
             f'{path}, column "{column.name}": the vector of "{bad["id"][0]}" does not hold '
-            f"{width!r} finite numbers, as the others do."
+            f"{width} finite numbers, as the others do."
         )
     return table.cast({"vector": pl.Array(pl.Float32, width)})
 

@@ -96,18 +96,18 @@ def _without_blank_nodes(path: Path, statements: pl.DataFrame) -> pl.DataFrame:
         schema=dict.fromkeys(("subject", "owner", "way"), pl.String),
         orient="row",
     )
-    predicate, way = pl.col("predicate"), pl.col("way")
+    predicate, prefix = pl.col("predicate"), pl.col("way")
     names = statements["predicate"].unique()
     last = predicate.replace(names, [local_name(name) for name in names])
     return (
         statements.filter(~(to_blank & pl.col("object").is_in(owners["subject"].implode())))
         .join(owners, on="subject", how="left")
-        .filter(way.is_null() | ~predicate.is_in(TYPE))  # a blank node's type is not its owner's
+        .filter(prefix.is_null() | ~predicate.is_in(TYPE))  # a blank node's type is not its owner's
         .select(
             subject=pl.coalesce("owner", "subject"),
             predicate=pl.when(predicate.is_in(LIST_STEPS))
-            .then(way)
-            .otherwise(way + STEP + last)
+            .then(prefix)
+            .otherwise(prefix + STEP + last)
             .fill_null(predicate),
             object="object",
             tag="tag",

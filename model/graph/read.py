@@ -138,7 +138,8 @@ def _read_folder(folder: Path, reading: Reading) -> Tables:
     if not (main or edges) or (len(main) > 1 and main != rdf):
         raise InputError(
             f"{folder} should hold one table named entities (and, if you have them, edges in one "
-            f"named relations), or RDF files. It holds {examples([p.name for p in files]) or 'no file'}."
+            "named relations), or RDF files. "
+            f"It holds {examples([path.name for path in files]) or 'no file'}."
         )
     unread = [path.name for path in tabular + rdf if path not in main + edges]
     reading.report(folder, "files that were not read", unread)
@@ -173,7 +174,7 @@ def _limited_to_types(path: Path, graph: Graph, reading: Reading) -> Graph:
         counts = graph.types["type"].value_counts().sort("count", "type", descending=True)
         raise InputError(
             f"{path} has no entity of type {examples(wanted)}. Its commonest types are "
-            f"{examples(counts['type'].to_list(), 8)}. Repeat --type if the two graphs' names differ."
+            f"{examples(counts['type'].to_list(), 8)}. Repeat --type if the names differ."
         )
     members = graph.types.filter(pl.col("type").is_in(chosen))["entity"]
     alignable = pl.int_range(pl.len(), dtype=pl.Int32).is_in(members.implode())

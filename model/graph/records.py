@@ -22,7 +22,7 @@ Rows = dict[str, list[tuple[Any, ...]]]  # by the name of a Graph's table
 
 
 def graph_of(records: Sequence[Record], like: Graph) -> tuple[Graph, list[list[Ignored]]]:
-    """The records, in order and without edges, in the vocabulary of `like`; and what did not fit."""
+    """The records, in order and without edges, in the vocabulary of `like`; and the misfits."""
     names = ("entities", "facts", "types", "pictures", "picture_vectors", "text_vectors")
     rows: Rows = {name: [] for name in names}
     ignored = [

@@ -62,11 +62,12 @@ def read_statements(
     with blamed_on(
         path, SyntaxError, expat.ExpatError, advice=advice * (syntax == RdfFormat.JSON_LD)
     ):
-        quads = parse(_Stream(chunks), syntax, base_iri=base, lenient=True)
+        quads = parse(io.BufferedReader(_Stream(chunks)), syntax, base_iri=base, lenient=True)
         rows = _rows(path, quads, reading, blank_prefix)
         try:
             while batch := list(islice(rows, BATCH)):
-                batches.append(pl.DataFrame(dict(zip(COLUMNS, zip(*batch))), schema=COLUMNS))
+                columns = list(zip(*batch, strict=True))
+                batches.append(pl.DataFrame(columns, schema=COLUMNS, orient="col"))
                 limits.check_cell(path, batches[-1]["object"].str.len_bytes().to_numpy().max())
         except MemoryError:  # the parser's own limit on one token
             limits.check_cell(path, limits.CELL_BYTES + 1)
@@ -139,8 +140,11 @@ class _Stream(io.RawIOBase):
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._chunk = chunks, io.BytesIO()
 
-    def read(self, size: int = -1) -> bytes:
-        if not (data := self._chunk.read(size)):
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not (size := self._chunk.readinto(buffer)):
             self._chunk = io.BytesIO(next(self._chunks, b""))
-            data = self._chunk.read(size)
-        return data
+            size = self._chunk.readinto(buffer)
+        return size

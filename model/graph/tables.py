@@ -19,8 +19,10 @@ from model.graph.delimited import SEPARATORS, grid_of, read_delimited
 from model.graph.files import Reading, blamed_on, examples, stem_and_format
 from model.graph.values import spell
 
-TABLE_FORMATS = ("csv", "tsv", "tab", "psv", "txt", "xlsx", "xlsm", "parquet", "json", "jsonl")
-TABLE_FORMATS += ("ndjson",)
+TABLE_FORMATS = (
+    *("csv", "tsv", "tab", "psv", "txt", "xlsx", "xlsm"),
+    *("parquet", "json", "jsonl", "ndjson"),
+)
 HEAD_ROWS = 30  # the header is among the first rows that are not empty
 
 Cells = tuple[str | None, ...]

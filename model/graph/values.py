@@ -7,8 +7,10 @@ from datetime import date, timedelta
 
 from model.graph.graph import Attribute
 
-NO_VALUE = ("", "n/a", "N/A", "null", "NULL", "\\N", "NaN")  # but Null and NA are names
-NO_VALUE += ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!")
+NO_VALUE = (
+    *("", "n/a", "N/A", "null", "NULL", "\\N", "NaN"),  # but Null and NA are names
+    *("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!"),
+)
 NO_NUMBER = ("na", "nan", "none", "-", "?", "inf", "-inf", "infinity", "-infinity")
 LAST_YEAR = 3000  # a larger number in a column of dates counts days, as spreadsheets do
 SERIAL_DAYS = (LAST_YEAR, 80_000)

@@ -68,7 +68,7 @@ def test_a_folder_without_two_graphs_is_explained(write, tmp_path):
     with pytest.raises(InputError, match="Give LEFT and RIGHT"):
         read_graphs([tmp_path])
     write("right/a.csv", "id\n1\n"), write("right/b.csv", "id\n1\n")
-    with pytest.raises(InputError, match='one table named entities.*"a.csv", "b.csv"'):
+    with pytest.raises(InputError, match=r'one table named entities.*"a.csv", "b.csv"'):
         read_graphs([tmp_path])
 
 

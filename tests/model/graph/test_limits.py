@@ -43,7 +43,8 @@ def entity_bomb():
     return (
         f'<!DOCTYPE rdf:RDF [<!ENTITY e0 "lol">{entities}]>'
         '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
-        '<rdf:Description rdf:about="urn:a"><rdf:value>&e10;</rdf:value></rdf:Description></rdf:RDF>'
+        '<rdf:Description rdf:about="urn:a"><rdf:value>&e10;</rdf:value></rdf:Description>'
+        "</rdf:RDF>"
     )
 
 

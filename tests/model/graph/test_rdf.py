@@ -68,7 +68,7 @@ def test_shared_iris_are_anchors_and_a_type_limits_the_alignment(write):
     assert inputs.anchors.tolist() == [[graph.number(E + "p1") for graph in inputs.graphs]]
     chosen = [graph.entities.filter("alignable")["id"].to_list() for graph in inputs.graphs]
     assert chosen == [[E + "w1"], [E + "w2"]]
-    with pytest.raises(InputError, match='no entity of type "Person".*example.org/Work'):
+    with pytest.raises(InputError, match=r'no entity of type "Person".*example.org/Work'):
         read_graphs([left, right], ReadOptions(types=("Person",)))
 
 

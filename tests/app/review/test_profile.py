@@ -1,0 +1,42 @@
+"""How two entities are laid side by side."""
+
+from app.review.profile import comparison, facing, profile
+from model.aligner import Aligner
+from model.findings import Correspondence
+from model.graph.graph import Side
+from model.graph.record import Record
+
+
+def test_each_field_faces_its_best_supported_counterpart_or_its_namesake():
+    left = [("name", "value"), ("alias", "value"), ("year", "value"), ("made_by", "out")]
+    right = [("produces", "in"), ("produces", "out"), ("year", "value"), ("title", "value")]
+    learned = [
+        Correspondence("attribute", "alias", "title", 1.0, 3),
+        Correspondence("attribute", "name", "title", 0.8, 100),
+        Correspondence("relation", "made_by", "produces", 0.9, 50, "inverse"),
+    ]
+    assert facing(left, right, learned) == [
+        (("name", "value"), ("title", "value")),
+        (("year", "value"), ("year", "value")),
+        (("made_by", "out"), ("produces", "in")),
+    ]
+
+
+def test_a_neighbour_is_in_common_only_while_it_is_linked(bundle):
+    aligner = Aligner.open(bundle)
+
+    def in_common():
+        pair = comparison(aligner, "L99", "R210")
+        fields = pair.left.fields + pair.right.fields
+        return {value.id for field in fields for value in field.values if value.shared}
+
+    assert {"L164", "R154"} <= in_common()
+    aligner.decide("L164", "R154", "different")
+    assert not {"L164", "R154"} & in_common()
+
+
+def test_a_long_list_of_values_is_cut_and_counted(bundle):
+    aligner = Aligner.open(bundle)
+    aligner.add(Side.LEFT, "many", Record(attributes={"name": tuple("abcdefghijklmnopqrst")}))
+    [field] = profile(aligner, "many", Side.LEFT).fields
+    assert (len(field.values), field.more) == (12, 8)

@@ -1,0 +1,50 @@
+import numpy as np
+
+from model.aligner import Aligner
+from model.aligner.retraining import with_journal
+from model.graph.graph import Side
+from model.graph.record import Neighbour, Record
+from model.training.trainer import train
+
+NO_PAIRS = np.empty((0, 2), int)
+
+
+def named(graphs, pairs):
+    return {
+        tuple(g.entities["id"][int(n)] for g, n in zip(graphs, pair, strict=True)) for pair in pairs
+    }
+
+
+def test_without_a_journal_the_input_is_untouched(bundle, aligner):
+    version = aligner.version
+    given = with_journal(bundle, version.graphs, version.seeds, version.seeds[:2])
+    assert given.graphs is version.graphs
+    assert (len(given.certain), len(given.forbidden), given.notes) == (2, 0, ())
+
+
+def test_changes_become_data_and_outlive_the_version(bundle, aligner, sure, seed, quick_settings):
+    old, (gone, widow), refused, odd = aligner.version, sure[0], sure[1], (sure[2][0], seed[1])
+    aligner.add(Side.LEFT, "new", aligner.record(gone))
+    aligner.remove(gone)
+    aligner.decide(*refused, "different")
+    aligner.decide(*odd, "same")
+    aligner.decide(*sure[3], "different")
+    aligner.undo(*sure[3])
+
+    given = with_journal(bundle, old.graphs, old.seeds, NO_PAIRS)
+    assert named(given.graphs, given.certain) == {odd}
+    assert named(given.graphs, given.forbidden) == {refused}
+    assert named(given.graphs, given.seeds) == named(old.graphs, old.seeds) - {seed}
+    assert "1 seeds give way" in given.notes[-1]
+    aligner.add(Side.LEFT, "during training", Record(neighbours=(Neighbour(refused[0]),)))
+    options = {"certain": given.certain, "forbidden": given.forbidden, "hashes": given.hashes}
+    train(given.graphs, given.seeds, quick_settings, device="cpu", **options).save(bundle)
+
+    new = Aligner.open(bundle, "cpu")
+    assert not new.has(gone)
+    assert (new.entity("new").added, new.align("new").match) == (False, widow)
+    assert new.entity("during training").added
+    assert refused[1] not in [c.id for c in new.align(refused[0], top_k=100).candidates]
+    assert (new.align(odd[0]).match, new.align(odd[0]).source) == (odd[1], "decision")
+    new.undo(*odd)
+    assert new.align(odd[0]).match != odd[1]
