@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Annotated, TypeVar, TypeVarTuple
 
 from fastapi import Depends, Request
-from model.version import Version
 
 from app.service.monitoring import SWAPS, describe, log
 from index.bundle import current_version
 from index.errors import BundleError
 from model.aligner import Aligner
+from model.version import Version
 
 RETRY_SECONDS = 30  # a version that was refused may only have been half copied
 

@@ -1,7 +1,6 @@
 """Runs the application on uvicorn, in this process or in several."""
 
 import gc
-import logging
 import multiprocessing
 import os
 import signal
@@ -30,7 +29,7 @@ _LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(message)s"}},
-    "handlers": {"stderr": {"class": logging.StreamHandler, "formatter": "line"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "loggers": {
         "moalign": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
         "uvicorn": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},

@@ -122,9 +122,7 @@ def _is_disturbed(live: Overlay, key: Key) -> bool:
         return True
     rivals = _plausible(live.scores(key))
     keys = ((key[0].other, id) for id in rivals)
-    return rivals != _plausible(live.trained.scores(key)) or any(
-        map(live.has_moved, keys)
-    )
+    return rivals != _plausible(live.trained.scores(key)) or any(map(live.has_moved, keys))
 
 
 def _contenders(live: Overlay, key: Key) -> dict[Pair, float]:
@@ -164,7 +162,11 @@ def _choose(live: Overlay, key: Key, is_new: bool) -> None:
     else:
         probability = _rescore(live, key)
     best = max(probability, key=probability.__getitem__, default=None)
-    if best and probability[best] > ACCEPTED_ABOVE and all(live.is_free(end) for end in ends_of(best)):
+    if (
+        best
+        and probability[best] > ACCEPTED_ABOVE
+        and all(live.is_free(end) for end in ends_of(best))
+    ):
         _link(live, best)
 
 

@@ -89,7 +89,11 @@ class Overlay:
 
     def has_moved(self, key: Key) -> bool:
         """Whether an entity, or its link, is not as training left it."""
-        return key in self.added or key in self.changed or self.partner(key) != self.trained.partner(key)
+        return (
+            key in self.added
+            or key in self.changed
+            or self.partner(key) != self.trained.partner(key)
+        )
 
     def claim(self, key: Key, score: Score) -> float:
         """A new entity's log-odds on a candidate. On a taken one, they are those of a duplicate."""
