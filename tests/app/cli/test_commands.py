@@ -11,29 +11,13 @@ from contextlib import closing, contextmanager
 import httpx
 import pytest
 
-from app.cli import main
 from index.bundle import current_version
 from model.aligner import Aligner
 from model.graph.graph import Side
 from model.graph.record import Record
 
 MOALIGN = [sys.executable, "-m", "app.cli"]
-QUICK = [f"--set={change}" for change in ("text_model=none", "picture_model=patches", "rounds=2")]
-
-
-@pytest.fixture
-def moalign(monkeypatch, capsys):
-    """Runs a command in this process, which has torch loaded: (status, output, messages)."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["moalign", *map(str, arguments)])
-        with pytest.raises(SystemExit) as end:
-            main()
-        return end.value.code, *capsys.readouterr()
-
-    handler = signal.getsignal(signal.SIGTERM)
-    yield run
-    signal.signal(signal.SIGTERM, handler)
+QUICK = [f"--set={change}" for change in ("text_model=none", "picture_model=patches", "rounds=3")]
 
 
 @contextmanager
