@@ -23,7 +23,8 @@ def run(network: MoAlign, inputs: Inputs, entities: Ints) -> Tensor:
     order = np.argsort(inputs.lengths[entities], kind="stable")
     chunks = -(-len(order) // (CPU_CHUNK if inputs.device == "cpu" else GPU_CHUNK))
     parts = [network(inputs.batch(entities[rows])) for rows in np.array_split(order, chunks)]
-    return torch.cat(parts)[torch.from_numpy(np.argsort(order)).to(inputs.device)]
+    places = torch.from_numpy(np.argsort(order)).to(inputs.device, non_blocking=True)
+    return torch.cat(parts).index_select(0, places)
 
 
 def untrained(settings: Settings, grounding: Grounding) -> MoAlign:
@@ -42,7 +43,7 @@ class Encoder:
         return self.vectors(Inputs(side, profiles, self.grounding, self.settings, device))
 
     def vectors(self, inputs: Inputs) -> Floats:
-        """Both embeddings side by side, so that a product is their cosines weighted as in Eq. 12."""
+        """Both embeddings side by side: a product is their cosines, weighted as in Eq. 12."""
         network, count = self._network(inputs.device), len(inputs.lengths)
         shares = np.array([self.settings.alpha, self.settings.beta], np.float32) + 1e-6
         vectors = np.empty((count, 2, self.settings.width), np.float32)

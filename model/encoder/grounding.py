@@ -65,7 +65,7 @@ class Grounding:
 
     @property
     def first_names(self) -> Ints:
-        """Where the left roles, right roles, left attributes and right attributes start, and end."""
+        """Where the left and right roles, then the left and right attributes, start and end."""
         attributes = [min(len(places), MOST_NAMES) + 1 for places in self.places]
         return np.cumsum([1, *map(len, self.mirrored), *attributes])
 

@@ -1,7 +1,7 @@
 """From profiles to the encoder's tokens: which ones an entity keeps, and what they hold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -95,7 +95,17 @@ class Inputs:
             for key, found in modalities.items()
             if found and len(found[0].entity)
         }
-        self.lengths: Ints = sum((s.counts for s in self.slots.values()), np.zeros(count, int))
+        self.lengths: Ints = np.zeros(count, int)
+        for slots in self.slots.values():
+            self.lengths += slots.counts
+
+    def learn_codes(self, codes: Floats) -> Tensor:
+        """Without anchors: make every entity's code a weight, as in an embedding table."""
+        table = tensor(codes).to(self.device).requires_grad_()
+        self.own = None
+        if "n" in self.slots:
+            self.slots["n"] = replace(self.slots["n"], table=table)
+        return table
 
     def batch(self, entities: Ints) -> Batch:
         """Padded only as far as these entities need."""
@@ -180,7 +190,7 @@ def _pictures(
 ) -> list[Part]:
     parts = []
     for key, type in (("picture", PICTURE), ("layout", LAYOUT)):
-        if items := profiles.items.get(key):
+        if settings.pictures and (items := profiles.items.get(key)):
             rows = top(items.entity, np.zeros(len(items.entity)), settings.pictures)
             vectors = standardise(tensor(_fit(items.vectors[rows], settings.width))).numpy()
             name = np.full(len(rows), grounding.first_names[2 + side])

@@ -18,7 +18,8 @@ class Layer(nn.Module):
         self.whole_sequence, self.last = settings.whole_sequence, last
         self.order = list(settings.order) if settings.hierarchy else [MODALITIES]
         self.self_attention = SelfAttention(settings) if settings.self_attention else None
-        self.lift = quiet(settings.role_width, settings.width)
+        widths = settings.role_width, settings.width
+        self.lift = nn.Identity() if self.whole_sequence else quiet(*widths)
         self.stages = nn.ModuleDict({key: Stage(settings) for key in self.order})
         self.feed_forward = FeedForward(settings)
         self.norm = nn.LayerNorm(settings.width, elementwise_affine=not last)
@@ -27,6 +28,8 @@ class Layer(nn.Module):
         self, rows: Tensor, tokens: Tensor, batch: Batch, mask: Tensor, type: Tensor
     ) -> tuple[Tensor, Tensor]:
         """`rows` holds the entity and [cls]: [batch, 2, width]. `tokens` is the whole sequence."""
+        if self.whole_sequence:
+            tokens = torch.cat([rows, tokens[:, 2:]], 1)
         state, previous = rows, tokens
         if self.self_attention:
             attended = self.self_attention(tokens, mask, type)  # Eq. 5, 8
@@ -39,16 +42,13 @@ class Layer(nn.Module):
         return self.norm(rows + self.feed_forward(state, type)), tokens  # Eq. 6, 9
 
     def _triples(self, stage: str, tokens: Tensor, batch: Batch) -> list[Tensor]:
-        """Keys, values and presence of the stage's triples. A key is [a; v], both tokens."""
-        parts = [
-            (
-                tokens[:, value] + tokens[:, name],
-                tokens[:, value] if self.whole_sequence else batch.triples[modality].content,
-                batch.triples[modality].name > 0,
-            )
-            for modality, (value, name) in slices(batch).items()
-            if modality in stage
-        ]
+        """Keys, values and presence of the stage's triples. [a; v] is the sum of both tokens."""
+        parts = []
+        for modality, (value, name) in slices(batch).items():
+            if modality in stage:
+                pair, triples = tokens[:, value] + tokens[:, name], batch.triples[modality]
+                content = pair if self.whole_sequence else triples.content
+                parts.append((pair, content, triples.name > 0))
         return [torch.cat(p, 1) if len(p) > 1 else p[0] for p in zip(*parts, strict=True)]
 
 
@@ -78,6 +78,8 @@ class MoAlign(nn.Module):
         type = self.type_embedding(batch.type * self.settings.types)
         rows = self.rows(type).unflatten(1, (2, -1)) / 4 + self.label * batch.label[:, None]
         tokens, mask = self.embed(batch, type), attention_mask(batch, self.settings.mask)
+        if self.settings.whole_sequence:
+            rows = rows + tokens[:, :2]
         for layer in self.layers:
             rows, tokens = layer(rows, tokens, batch, mask, type)
         return functional.normalize(rows.float(), dim=-1)

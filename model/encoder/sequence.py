@@ -32,7 +32,7 @@ def position_codes(batch: Batch) -> tuple[Tensor, Tensor]:
         modality += [MODALITY_CODES[key]] * 2 * size
         even = range(2, 2 * size + 1, 2)
         structure += [*even, *(n + 1 for n in even)] if key == "n" else [1] * 2 * size
-    codes = torch.tensor([modality, structure], device=batch.type.device)
+    codes = torch.tensor([modality, structure]).to(batch.type.device, non_blocking=True)
     return codes[0], codes[1]
 
 

@@ -7,7 +7,7 @@ from torch import Tensor
 MODALITIES = "nvt"  # neighbours, visual attributes, textual attributes
 TRAITS = 4
 LAMBDA = 0.02
-"""Eq. 1: the standard deviation of BERT's word vectors, which every token's content is given."""
+"""Of Eq. 1: the spread that BERT's word vectors start with. Content is held in units of it."""
 
 
 @dataclass(frozen=True)

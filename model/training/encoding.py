@@ -1,9 +1,11 @@
 """Train the encoder on links."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from model.arrays import Floats, Ints
 from model.devices import mixed_precision
@@ -15,7 +17,6 @@ from model.encoder.network import MoAlign
 from model.graph.graph import Side
 from model.parallel import both
 from model.progress import Progress
-from model.settings import Settings
 from model.training.adam import Adam
 from model.training.task import Task
 
@@ -28,11 +29,15 @@ def train_encoder(
     """The encoder, and every entity's vector by side. `own` holds the entities' anchor codes."""
     settings, device = task.settings, task.device
     inputs = both(lambda s: Inputs(s, task.profiles[s], grounding, settings, device, own[s]))
+    codes = [] if settings.anchors else [inputs[s].learn_codes(grounding.content[s]) for s in Side]
     with torch.random.fork_rng(devices=[] if device == "cpu" else [torch.device(device)]):
         torch.manual_seed(settings.seed)
         network = untrained(settings, grounding).to(device)
-        _fit(network, inputs, links, settings, task.progress)
+        _fit(network, codes, inputs, links, task.progress)
     weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+    if codes:
+        learned = tuple(table.detach().half().cpu().numpy() for table in codes)
+        grounding = replace(grounding, content=learned)
     encoder = Encoder(settings, grounding, weights)
     vectors = []
     for side in Side:
@@ -42,11 +47,15 @@ def train_encoder(
 
 
 def _fit(
-    network: MoAlign, inputs: Sequence[Inputs], links: Ints, settings: Settings, progress: Progress
+    network: MoAlign,
+    codes: Sequence[Tensor],
+    inputs: Sequence[Inputs],
+    links: Ints,
+    progress: Progress,
 ) -> None:
-    device = inputs[0].device
+    settings, device = network.settings, inputs[0].device
     sharpness = torch.tensor(FIRST_SHARPNESS, device=device, requires_grad=True)
-    adam = Adam([*network.parameters(), sharpness], settings.learning_rate, settings.steps)
+    adam = Adam([*network.parameters(), *codes, sharpness], settings.learning_rate, settings.steps)
     rng = np.random.default_rng(settings.seed)
     batches: list[Ints] = []
     for step in range(settings.steps):
