@@ -13,7 +13,7 @@ import shutil
 import statistics
 import subprocess
 import time
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -27,11 +27,12 @@ import numpy as np
 from benchmarks.process import Service, running
 from index.vectors import VectorIndex
 from model.aligner import Aligner
+from model.features.pretrained import PictureEmbedder, TextEmbedder
 from model.graph.graph import Side
 from model.graph.record import Record
 
 MAX_IDS = 50_000
-DESCRIBED = 200
+DESCRIBED = 100
 NEIGHBOURS = 50  # the most that one described entity names
 CONNECTIONS = 16
 
@@ -152,19 +153,27 @@ def pictured(
 ) -> Rows:
     bodies = [
         {
-            "text": bench.aligner.label(id, Side.LEFT),
+            "text": bench.aligner.label(id, Side.LEFT) or id,
             "image": b64encode(record.pictures[0]).decode(),
         }
         for id, record in zip(ids, records, strict=True)
         if record.pictures
     ]
-    if not bodies:
+    sources, device = bench.aligner.version.sources, bench.aligner.version.device
+    if not (bodies and sources.text and sources.picture):
         return
-    alone = bench.wrk("/encode", bodies)
+    text, picture = TextEmbedder(sources.text, device), PictureEmbedder(sources.picture, device)
+
+    def embed(body: Body) -> None:
+        text.embed([body["text"]], cache=False)
+        picture.embed([b64decode(body["image"])], cache=False)
+
     yield (
-        "`/encode` with text and a picture",
-        f"median {alone.median:.1f} ms, {alone.rate:.0f} a second",
+        "Embedding a text and a picture, without HTTP",
+        f"median {median_ms(embed, bodies):.1f} ms",
     )
+    alone = bench.wrk("/encode", bodies)
+    yield "`/encode` with the same", f"median {alone.median:.1f} ms, {alone.rate:.0f} a second"
     with ThreadPoolExecutor() as pool:
         together = pool.submit(bench.wrk, "/encode", bodies, CONNECTIONS)
         align = bench.wrk("/align", queries)
@@ -174,7 +183,8 @@ def pictured(
 
 def others(bench: Bench, ids: Sequence[str], bodies: Sequence[Body]) -> Rows:
     rights = bench.aligner.version.graphs[Side.RIGHT].entities["id"].head(MAX_IDS).to_list()
-    pairs = list(islice(cycle(bench.aligner.links().select("left_id", "right_id").rows()), 9_000))
+    best = bench.aligner.links(top=1).select("left_id", "right_id").rows()
+    pairs = list(islice(cycle(best), 9_000))
     pairs += zip(islice(cycle(ids), 1_000), cycle(rights))  # wrong pairs, which rank slowly
     labels = [bench.aligner.label(id, Side.LEFT) or id for id in ids[:20]]
     post, get, client = bench.post, bench.get, bench.service.client

@@ -64,18 +64,24 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._path = os.fspath(path.absolute())
         self._descriptor: int | None = None
+        self._file: tuple[int, int] | None = None  # the device and inode that it is open on
+        self._opening = threading.Lock()
         self._writing = threading.Lock()  # quicker and fairer than waiting on SQLite's
 
     def stamp(self) -> bytes:
-        """Differs after every commit by any process. Takes no lock, and never waits."""
-        if self._descriptor is None:
-            try:
-                self._descriptor = os.open(self._path, os.O_RDONLY)
-            except FileNotFoundError:
-                return b""
-            except OSError as error:
-                raise JournalError(f"Cannot read {self._path}: {error.strerror}.") from error
-        return os.pread(self._descriptor, 4, _CHANGE_COUNTER)
+        """Differs after every commit by any process. Never waits for a writer."""
+        try:
+            status = os.stat(self._path)  # noqa: PTH116 - pathlib would double a request's cost
+            with self._opening:
+                if (file := (status.st_dev, status.st_ino)) != self._file:  # new, or replaced
+                    self.close()
+                    self._descriptor, self._file = os.open(self._path, os.O_RDONLY), file
+                assert self._descriptor is not None
+                return b"%d:%b" % (status.st_ino, os.pread(self._descriptor, 4, _CHANGE_COUNTER))
+        except FileNotFoundError:
+            return b""
+        except OSError as error:
+            raise JournalError(f"Cannot read {self._path}: {error.strerror}.") from error
 
     def append(self, kind: Kind, first: str, second: str, value: str | None) -> int:
         """Record a change, and return its position once it is on the disk."""
@@ -112,10 +118,10 @@ class Journal:
     def close(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
-            self._descriptor = None
+            self._descriptor = self._file = None
 
     def _read(self, query: str, *parameters: object) -> tuple[list[Change], bytes]:
-        if not self.stamp() and not Path(self._path).exists():
+        if not self.stamp():
             return [], b""
         with self._connect("read") as database:
             database.execute("BEGIN")  # no commit can come between the rows and the stamp

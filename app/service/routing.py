@@ -1,5 +1,6 @@
 """A leaner way in for routes that take a JSON body."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Coroutine
 from typing import Any, get_type_hints
 
@@ -28,10 +29,14 @@ class JsonRoute(APIRoute):
 
         def parse(body: bytes) -> BaseModel:
             try:
-                return model.model_validate_json(body)
+                return model.model_validate_json(body.removeprefix(BOM_UTF8))
             except ValidationError as error:
                 first = error.errors(include_url=False, include_input=False)[0]
-                raise invalid(first["loc"], first["msg"]) from None
+                location, message = first["loc"], first["msg"]
+                if first["type"] == "extra_forbidden":
+                    known = f"The fields are {', '.join(model.model_fields)}"
+                    message = "No such field. " + known if len(location) == 1 else "No such field"
+                raise invalid(location, message) from None
 
         async def handle(request: Request) -> Response:
             body = await request.body()

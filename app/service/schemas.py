@@ -3,7 +3,7 @@
 from base64 import b64decode
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from model.aligner.results import DEFAULT_TOP_K, GraphName, Verdict
 from model.graph.record import Neighbour, Record
@@ -84,6 +84,13 @@ class Options(Body):
     )
     explain: bool = Field(False, description="Give each candidate's evidence, for and against.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, body: Any) -> Any:
+        if not isinstance(body, dict):
+            return body
+        return {name: value for name, value in body.items() if value is not None}
+
 
 class Lookup(Options):
     graph: GraphName | None = Field(None, description="Needed only if both graphs have the id.")
@@ -94,7 +101,7 @@ class AlignQuery(Lookup):
 
 
 class AlignBatch(Lookup):
-    ids: Annotated[list[Name], _up_to(MAX_IDS)]
+    ids: Annotated[list[Annotated[str, Field(max_length=MAX_NAME)]], _up_to(MAX_IDS)]
 
 
 class Neighbor(Body):
@@ -131,6 +138,13 @@ class Description(Options):
 
 class NewEntity(Description):
     id: Name
+
+    @field_validator("id")
+    @classmethod
+    def _is_not_blank(cls, id: str) -> str:
+        if id.isspace():
+            raise ValueError("An id cannot be blank")
+        return id
 
 
 class EncodeBatch(Body):

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -36,13 +37,14 @@ from model.arrays import Floats
 from model.errors import InputError
 from model.features.pretrained.decoding import UnreadableError, decode, thumbnail
 from model.graph.graph import Side
-from model.graph.record import Record
+from model.graph.record import Ignored, Record
 from model.graph.records import record_of
 from model.version import Placed, Version
 
 REPLAY_BATCH = 256
 SUGGESTIONS = 5
 BOTH = tuple(Side)
+TOO_NEW = "it was added since training, and counts as a neighbour after the next"
 
 
 class Aligner:
@@ -52,7 +54,7 @@ class Aligner:
         self.version, self.journal = version, journal
         trained = Trained(version)
         decided = journal.latest("decision", until=trained.absorbed)
-        verdicts = Verdicts(version.settings.many_to_one).after(decided)
+        verdicts = Verdicts.of(decided, version.settings.many_to_one)
         self._live = Overlay(trained, verdicts, trained.absorbed, touched=set(verdicts.by_entity))
         self._stamp = b""
         self._replaying = threading.Lock()
@@ -82,7 +84,7 @@ class Aligner:
 
     @property
     def is_stale(self) -> bool:
-        """Whether `refresh` has anything to do. Costs one system call."""
+        """Whether `refresh` has anything to do. Costs two system calls."""
         return self.journal.stamp() != self._stamp
 
     def refresh(self, known: Mapping[int, Placed] = {}) -> None:
@@ -108,14 +110,7 @@ class Aligner:
     ) -> Alignment:
         """An entity's counterpart. `side` is needed only if both graphs have the id."""
         live = self._live
-        key = self._locate(live, id, side)
-        candidates = _candidates(live, key[0], live.ranked(key, top_k), id)
-        if explain:
-            _explain(live, key[0], live.subject(key), candidates)
-        match = live.partner(key)
-        source = None if match is None else live.source(pair_of(key, match))
-        graph = GRAPH_NAMES[key[0]]
-        return Alignment(id, graph, live.label(key), match, source, candidates, self.version.id)
+        return _alignment(live, self._locate(live, id, side), top_k, explain)
 
     def pair(self, left: str, right: str) -> Candidate:
         """Any right entity as a left one's candidate, with its evidence."""
@@ -151,6 +146,10 @@ class Aligner:
         """The first step of encoding, which gains from being done for many records at once."""
         return place_each(self.version, side, records)
 
+    def offers(self, placed: Placed) -> Scores:
+        """A new entity's candidates, best first, with the log-odds of each pair alone."""
+        return self._live.offers(placed)
+
     def encoding(self, placed: Placed, top_k: int, explain: bool) -> Encoding:
         live = self._live
         candidates = _candidates(
@@ -160,7 +159,8 @@ class Aligner:
             _explain(live, placed.side, placed, candidates)
         match = next((c.id for c in candidates if c.probability > ACCEPTED_ABOVE), None)
         entity, context = placed.embedding.tolist()
-        return Encoding(entity, context, match, candidates, placed.ignored, self.version.id)
+        ignored = _reworded(live, placed.side, placed.ignored)
+        return Encoding(entity, context, match, candidates, ignored, self.version.id)
 
     def evaluate(self, pairs: Sequence[Pair]) -> Evaluation:
         live = self._live
@@ -211,10 +211,20 @@ class Aligner:
         self, side: Side, id: str, record: Record, top_k: int = DEFAULT_TOP_K, explain: bool = False
     ) -> Addition:
         """Add an entity, or replace the one with its id. Like every write, durable on return."""
-        (placed,) = self.version.place(side, [record])
+        record = _without_loops(record, id)
+        (placed,) = self.place(side, [record])
+        if isinstance(placed, Placed):
+            ignored = placed.ignored
+        else:  # if it has only added neighbours, the next training can still use it
+            newer = [n.id for n in record.neighbours if (side, n.id) in self._live.added]
+            ignored = tuple(Ignored("neighbors", other, TOO_NEW) for other in newer)
+            if placed.field != "neighbors" or not newer:
+                raise placed
         position = self.journal.append("entity", str(side), id, dump_record(record))
-        self.refresh({position: placed})
-        return Addition(**vars(self.align(id, side, top_k, explain)), ignored=placed.ignored)
+        self.refresh({position: placed} if isinstance(placed, Placed) else {})
+        live = self._live
+        alignment = _alignment(live, (side, id), top_k, explain)
+        return Addition(**vars(alignment), ignored=_reworded(live, side, ignored))
 
     def remove(self, id: str, side: Side | None = None) -> None:
         side, id = self._locate(self._live, id, side)
@@ -281,6 +291,17 @@ class Aligner:
         return NotFoundError(f'"{id}" is {where}.', field, near)
 
 
+def _alignment(live: Overlay, key: Key, top_k: int, explain: bool) -> Alignment:
+    side, id = key
+    candidates = _candidates(live, side, live.ranked(key, top_k), id)
+    if explain:
+        _explain(live, side, live.subject(key), candidates)
+    match = live.partner(key)
+    source = None if match is None else live.source(pair_of(key, match))
+    version = live.trained.version.id
+    return Alignment(id, GRAPH_NAMES[side], live.label(key), match, source, candidates, version)
+
+
 def _candidates(
     live: Overlay, side: Side, scores: Scores, own: str | None = None
 ) -> list[Candidate]:
@@ -309,5 +330,20 @@ def _explain(
 
 def _record(live: Overlay, key: Key) -> Record:
     if isinstance(number := live.subject(key), int):
-        return record_of(live.trained.version.graphs[key[0]], number)
+        return _without_loops(record_of(live.trained.version.graphs[key[0]], number), key[1])
     return live.added[key].record
+
+
+def _without_loops(record: Record, id: str) -> Record:
+    """As in training, an entity is not its own neighbour."""
+    return replace(record, neighbours=tuple(n for n in record.neighbours if n.id != id))
+
+
+def _reworded(live: Overlay, side: Side, ignored: Sequence[Ignored]) -> tuple[Ignored, ...]:
+    """To the version, an added neighbour is merely unknown."""
+    return tuple(
+        replace(each, reason=TOO_NEW)
+        if each.field == "neighbors" and (side, each.value) in live.added
+        else each
+        for each in ignored
+    )

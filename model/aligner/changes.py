@@ -52,19 +52,26 @@ class Verdicts:
     """
 
     many_to_one: bool
-    by_entity: Mapping[Key, Mapping[str, Change]] = field(default_factory=dict)  # oldest first
+    by_entity: dict[Key, Mapping[str, Change]] = field(default_factory=dict)  # oldest first
 
-    def after(self, changes: Iterable[Change]) -> "Verdicts":
-        by_entity = dict(self.by_entity)
+    @classmethod
+    def of(cls, changes: Iterable[Change], many_to_one: bool) -> "Verdicts":
+        verdicts = cls(many_to_one)
         for change in changes:
-            left, right = ends_of((change.first, change.second))
-            for key, other in (left, change.second), (right, change.first):
-                kept = {id: old for id, old in by_entity.pop(key, {}).items() if id != other}
-                if change.value:
-                    kept[other] = change
-                if kept:
-                    by_entity[key] = kept
-        return replace(self, by_entity=by_entity)
+            verdicts.apply(change)
+        return verdicts
+
+    def copy(self) -> "Verdicts":
+        return replace(self, by_entity=self.by_entity.copy())
+
+    def apply(self, change: Change) -> None:
+        left, right = ends_of((change.first, change.second))
+        for key, other in (left, change.second), (right, change.first):
+            kept = {id: old for id, old in self.by_entity.pop(key, {}).items() if id != other}
+            if change.value:
+                kept[other] = change
+            if kept:
+                self.by_entity[key] = kept
 
     def on(self, pair: Pair) -> Change | None:
         return self.by_entity.get((Side.LEFT, pair[0]), {}).get(pair[1])

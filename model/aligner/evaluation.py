@@ -1,6 +1,6 @@
 """Scores the live ranking and links against pairs that are known to be true."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, fields
 
 import numpy as np
@@ -22,10 +22,10 @@ def evaluate(live: Overlay, pairs: Sequence[Pair]) -> Evaluation:
         [pair in live.trained.seeds or bool(live.verdicts.on(pair)) for pair in distinct], np.bool_
     )
     unseen = [pair for pair, is_seen in zip(distinct, seen, strict=True) if not is_seen]
-    ranks, paper_ranks = (
-        _ranks(live, distinct, None),
-        _ranks(live, distinct, {b for _, b in unseen}),
-    )
+    lefts = ((Side.LEFT, id) for id in dict(distinct))
+    changed = {key[1]: list(live.ranked(key)) for key in lefts if key in live.touched}
+    ranks = _ranks(live, distinct, changed, None)
+    paper_ranks = _ranks(live, distinct, changed, {right for _, right in unseen})
     rows = zip(distinct, ranks.tolist(), paper_ranks.tolist(), seen.tolist(), strict=True)
     by_pair = {pair: PairRank(*pair, *rest) for pair, *rest in rows}
 
@@ -44,8 +44,16 @@ def evaluate(live: Overlay, pairs: Sequence[Pair]) -> Evaluation:
     )
 
 
-def _ranks(live: Overlay, pairs: Sequence[Pair], among: Collection[str] | None) -> Ints:
-    """Candidates come first, then the other trained entities by vector, then all the rest."""
+def _ranks(
+    live: Overlay,
+    pairs: Sequence[Pair],
+    changed: Mapping[str, list[str]],
+    among: Collection[str] | None,
+) -> Ints:
+    """Candidates come first, then the other trained entities by vector, then all the rest.
+
+    `changed` lists the candidates of the left entities that the journal has touched.
+    """
     version = live.trained.version
     numbers = np.stack([version.graphs[s].numbers(pair[s] for pair in pairs) for s in Side], axis=1)
     allowed = tables.unchanged(live, Side.RIGHT)
@@ -61,9 +69,10 @@ def _ranks(live: Overlay, pairs: Sequence[Pair], among: Collection[str] | None) 
     ranks = np.full(len(pairs), last)
     ranks[is_trained] = version.ranks(numbers[is_trained], None if allowed.all() else allowed)
     for row, (left, right) in enumerate(pairs):
-        if (key := (Side.LEFT, left)) not in live.touched:
+        if left not in changed:
             continue
-        now = [id for id in live.ranked(key) if among is None or id in among or id == right]
+        key = Side.LEFT, left
+        now = [id for id in changed[left] if among is None or id in among or id == right]
         if right in now:
             ranks[row] = now.index(right) + 1
         elif right in live.verdicts.named(key, "different"):

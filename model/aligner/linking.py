@@ -10,7 +10,7 @@ from heapq import nlargest
 import numpy as np
 
 from model.aligner.changes import Key, Pair, ends_of, pair_of
-from model.aligner.overlay import ACCEPTED_ABOVE, Overlay
+from model.aligner.overlay import ACCEPTED_ABOVE, NEGLIGIBLE, Overlay
 from model.aligner.trained import Scores
 from model.graph.graph import Side
 from model.matching.assignment import propagate
@@ -22,8 +22,7 @@ def affected(live: Overlay, ends: Sequence[Key]) -> list[Key]:
     """The entities whose links a change to `ends` can move: they, their rivals, and partners."""
     group = list(ends)
     for key in ends:
-        scores = live.trained.scores(key) | live.added_scores.get(key, {})
-        group += [(key[0].other, id) for id in _plausible(scores)]
+        group += [(key[0].other, id) for id in _plausible(live.rivals(key))]
     seen = dict.fromkeys(group)
     for key in (group := list(seen)):  # it grows as we go
         for other in ((key[0].other, id) for id in _tied_to(live, key)):
@@ -55,11 +54,10 @@ def relink(
             _link(live, pair)
             kept.update(ends_of(pair))
 
-    for key in present:
-        live.touched.add(key)
-        for id in live.scores(key):
-            live.touched.add((key[0].other, id))
-            if key not in kept and (key[0].other, id) not in kept:
+    live.touched.update(group)
+    for key in (key for key in present if key not in kept):
+        for id in live.rivals(key):
+            if (key[0].other, id) not in kept:
                 live.rescored.pop(pair_of(key, id), None)
 
     def turn(key: Key) -> tuple[bool, float]:
@@ -84,7 +82,7 @@ def _plausible(scores: Scores) -> list[str]:
 def _tied_to(live: Overlay, key: Key) -> list[str]:
     ties = [live.partner(key), live.trained.partner(key), *live.verdicts.named(key, "same")]
     if live.takes_many(key):
-        for id in live.trained.scores(key) | live.added_scores.get(key, {}):
+        for id in live.rivals(key):
             if key[1] in (live.partner((Side.LEFT, id)), live.trained.partner((Side.LEFT, id))):
                 ties.append(id)
     return [id for id in ties if id is not None]
@@ -151,7 +149,13 @@ def _rescore(live: Overlay, key: Key) -> dict[Pair, float]:
     log_odds = np.array(list(pairs.values()))
     shares = propagate(left, right, log_odds, live.verdicts.many_to_one).tolist()
     probability = dict(zip(own, shares, strict=False))  # its own pairs come first
-    live.rescored |= probability
+    for id, first in live.rivals(key).items():
+        pair = pair_of(key, id)
+        if pair in own and max(probability[pair], first.probability) > NEGLIGIBLE:
+            live.rescored[pair] = probability[pair]
+            live.touched.add((key[0].other, id))
+        elif pair in own:
+            live.rescored.pop(pair, None)
     return probability
 
 

@@ -12,9 +12,11 @@ from model.aligner.trained import Score, Scores, Trained
 from model.graph.graph import Side
 from model.graph.record import Record
 from model.matching.assignment import propagate
+from model.ranking import standing
 from model.version import DUPLICATE, Placed
 
 ACCEPTED_ABOVE = 0.5
+NEGLIGIBLE = 1e-4  # a probability that is not worth correcting, so that a change disturbs few
 ADDED_CANDIDATES = 5  # how many of the nearest added entities a new one is compared with
 
 
@@ -46,7 +48,7 @@ class Overlay:
     indexes: dict[Side, FlatIndex] = field(default_factory=dict)  # of added entities
 
     def copy(self) -> "Overlay":
-        names = "changed", "added", "added_scores", "rescored", "partners", "withdrawn"
+        names = "verdicts", "changed", "added", "added_scores", "rescored", "partners", "withdrawn"
         return replace(self, **{name: getattr(self, name).copy() for name in names})
 
     def exists(self, key: Key) -> bool:
@@ -89,11 +91,18 @@ class Overlay:
 
     def has_moved(self, key: Key) -> bool:
         """Whether an entity, or its link, is not as training left it."""
-        return (
-            key in self.added
-            or key in self.changed
-            or self.partner(key) != self.trained.partner(key)
-        )
+        relinked = key in self.partners and self.partners[key] != self.trained.partner(key)
+        return relinked or key in self.added or key in self.changed
+
+    def touch(self, key: Key, above: float = -1.0) -> None:
+        """Note a change to an entity's ranking, and to those where its probability is `above`."""
+        side, rivals = key[0].other, self.rivals(key).items()
+        self.touched.add(key)
+        self.touched.update((side, id) for id, score in rivals if score.probability > above)
+
+    def rivals(self, key: Key) -> Scores:
+        """Every candidate that an entity has had, with its first score."""
+        return self.trained.scores(key) | self.added_scores.get(key, {})
 
     def claim(self, key: Key, score: Score) -> float:
         """A new entity's log-odds on a candidate. On a taken one, they are those of a duplicate."""
@@ -104,11 +113,14 @@ class Overlay:
         if key not in self.touched:
             return self.trained.scores(key, limit)
         partner, scores = self.partner(key), self.scores(key)
-        order = sorted(scores, key=lambda id: (id != partner, -scores[id].probability))
+        probability = np.array([score.probability for score in scores.values()])
+        log_odds = np.array([score.log_odds for score in scores.values()])
+        merit = dict(zip(scores, standing(probability, log_odds).tolist(), strict=True))
+        order = sorted(scores, key=lambda id: (id != partner, -merit[id]))
         return {id: scores[id] for id in order[:limit]}
 
     def scores(self, key: Key) -> Scores:
-        """An entity's candidates in no order. A pair has the same score from either end."""
+        """An entity's candidates in no order. A pair's score is alike from either end."""
         side = key[0].other
         trained = {} if key in self.changed else self.trained.scores(key)
         scores = {id: score for id, score in trained.items() if (side, id) not in self.changed}
@@ -122,13 +134,14 @@ class Overlay:
 
         settled = self.is_settled(key)
         for id, score in scores.items():
-            pair, other = pair_of(key, id), (side, id)
+            pair = pair_of(key, id)
+            probability = self.rescored.get(pair, score.probability)
             if id in decided or (id == partner and self.source(pair) == "seed"):
-                scores[id] = score._replace(probability=1.0)
-            elif settled or (other in self.verdicts.by_entity and self.is_settled(other)):
-                scores[id] = score._replace(probability=0.0)
-            elif pair in self.rescored:
-                scores[id] = score._replace(probability=self.rescored[pair])
+                probability = 1.0
+            elif settled or (probability > NEGLIGIBLE and self.is_settled((side, id))):
+                probability = 0.0
+            if probability != score.probability:
+                scores[id] = Score(probability, score.similarity, score.log_odds)
         return scores
 
     def offers(self, placed: Placed) -> Scores:
@@ -137,6 +150,8 @@ class Overlay:
         ids = (self.trained.ids[side][other] for other in placed.others.tolist())
         columns = placed.probability, placed.similarity, placed.log_odds
         trained = dict(zip(ids, map(Score, *(column.tolist() for column in columns)), strict=True))
+        if not self.touched:
+            return trained
         scores = {id: score for id, score in trained.items() if (side, id) not in self.changed}
         added = self._added_offers(placed)
         moved = any(self.has_moved((side, id)) for id in trained)

@@ -6,7 +6,7 @@ from index.flat import FlatIndex
 from index.journal import Change
 from model.aligner.changes import Key, ends_of, pair_of, record_in
 from model.aligner.linking import affected, links_in, relink
-from model.aligner.overlay import Added, Overlay
+from model.aligner.overlay import NEGLIGIBLE, Added, Overlay
 from model.aligner.results import SIDES
 from model.errors import InputError
 from model.graph.graph import Graph, Side
@@ -79,8 +79,8 @@ def _set_entity(live: Overlay, key: Key, added: Added | None) -> None:
 
 def _forget(live: Overlay, key: Key) -> None:
     side, id = key
-    for other in live.trained.scores(key) | live.added_scores.get(key, {}):
-        live.touched.add((side.other, other))
+    live.touch(key)
+    for other in live.rivals(key):
         live.rescored.pop(pair_of(key, other), None)
     for other in live.added_scores.pop(key, {}):
         scores = live.added_scores.pop((side.other, other))
@@ -101,6 +101,7 @@ def _insert(live: Overlay, key: Key, added: Added) -> None:
     for other, score in live.added_scores[key].items():
         scores = live.added_scores.get((side.other, other), {})
         live.added_scores[side.other, other] = scores | {id: score}
+    live.touch(key)
     if side not in live.indexes:
         live.indexes[side] = FlatIndex(len(added.placed.vector))
     live.indexes[side].put(id, added.placed.vector)
@@ -112,7 +113,9 @@ def _set_verdict(live: Overlay, change: Change) -> None:
     before = live.verdicts.on(pair)
     if before and before.value == "same" and before.position <= live.trained.absorbed:
         live.withdrawn.add(pair)
-    live.verdicts = live.verdicts.after([change])
+    live.verdicts.apply(change)
+    for key in ends_of(pair):
+        live.touch(key, above=NEGLIGIBLE)
     keep = [link for link in links_in(live, group) if link != pair]
     if before:  # what the model made of the old verdict goes with it; newcomers keep their place
         keep = [link for link in keep if any(end in live.added for end in ends_of(link))]

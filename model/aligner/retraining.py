@@ -34,7 +34,7 @@ def with_journal(
     with closing(Journal(journal_path(bundle))) as journal:
         end = journal.end()
         entities = journal.latest("entity", end)
-        verdicts = Verdicts(many_to_one).after(journal.latest("decision", end))
+        verdicts = Verdicts.of(journal.latest("decision", end), many_to_one)
     if not end:
         return TrainingInput(graphs, seeds, anchors, np.empty((0, 2), np.int64), {}, ())
 

@@ -47,7 +47,7 @@ class Finder:
         sides: Sequence[Side],
         limit: int,
     ) -> list[Key]:
-        query = str(pl.select(_folded(pl.lit(text[:MAX_QUERY]))).item())
+        query = str(pl.select(folded(pl.lit(text[:MAX_QUERY]))).item())
         found = []
         for side in sides if query else ():
             table = self._tables[side]
@@ -61,7 +61,7 @@ class Finder:
 
 def _searchable(entities: pl.DataFrame) -> pl.DataFrame:
     """`id`, and the forms of it and of `label` that queries are compared with."""
-    return entities.select("id", code=_folded(pl.col("id")), name=_folded(pl.col("label")))
+    return entities.select("id", code=folded(pl.col("id")), name=folded(pl.col("label")))
 
 
 def _containing(table: pl.DataFrame, query: str, limit: int) -> Found:
@@ -105,7 +105,7 @@ def _resembling(column: str, table: pl.DataFrame, query: str, limit: int) -> Fou
     return found
 
 
-def _folded(text: pl.Expr) -> pl.Expr:
+def folded(text: pl.Expr) -> pl.Expr:
     """Without case, accents, underscores or repeated spaces."""
     plain = text.str.normalize("NFKD").str.to_lowercase().str.replace_all(r"\p{Mn}", "")
     return plain.str.replace_all(r"[\s_]+", " ").str.strip_chars()

@@ -25,7 +25,16 @@ def links(live: Overlay, top: int | None) -> pl.DataFrame:
             rows.append(
                 (key[1], id, score.probability, *labels, score.similarity, id == partner, source)
             )
-    return pl.concat([trained, pl.DataFrame(rows, schema=trained.schema, orient="row")])
+    found = pl.concat([trained, pl.DataFrame(rows, schema=trained.schema, orient="row")])
+    wanted = ~_is_only_neighbour(live, Side.LEFT) & ~_is_only_neighbour(live, Side.RIGHT)
+    return found.filter(wanted | pl.col("source").eq_missing("decision"))
+
+
+def _is_only_neighbour(live: Overlay, side: Side) -> pl.Expr:
+    """An entity of a type that was not asked for can be an anchor, but is no result."""
+    entities = live.trained.version.graphs[side].entities
+    ids = entities.filter(unchanged(live, side) & ~entities["alignable"].to_numpy())["id"]
+    return pl.col(f"{side!s}_id").is_in(ids.implode())
 
 
 def _trained_links(live: Overlay, top: int | None) -> pl.DataFrame:
