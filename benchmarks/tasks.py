@@ -12,6 +12,7 @@ from model.arrays import Bools, Ints, find, pack
 from model.graph.build import Tables, build_graph
 from model.graph.graph import Attribute, Graph, Side
 from model.graph.read import read_graphs
+from model.graph.seeds import read_seeds
 from model.metrics import LinkScores, RankScores, link_scores, rank_scores
 from model.version import Version
 
@@ -35,6 +36,9 @@ class Marks:
 @lru_cache(maxsize=1)
 def published(folder: Path) -> tuple[tuple[Graph, ...], Ints]:
     """A data set's graphs, and all its links."""
+    for same_as in folder.glob("*_SameAsLink.txt"):  # the MMKG release: FB15K stands beside it
+        graphs = read_graphs([folder.with_name("FB15K"), folder]).graphs
+        return graphs, read_seeds(same_as, graphs).pairs
     graphs = read_graphs([folder]).graphs
     files = [path for pattern in LINK_FILES for path in sorted(folder.glob(pattern))]
     rows = pl.concat(

@@ -40,6 +40,9 @@ class Sparse:
         span = slice(self.starts[number], self.starts[number + 1])
         return self.columns[span], self.weights[span]
 
+    def sizes(self, rows: Ints) -> Ints:
+        return self.starts[rows + 1] - self.starts[rows]
+
     def unit(self) -> Self:
         rows = self.rows
         length = np.sqrt(totals(rows, self.weights**2, len(self)))
@@ -58,6 +61,10 @@ class Sparse:
     def dots(self, other: "Sparse", mine: Ints, theirs: Ints) -> Floats:
         """Row `mine[i]` times `other`'s row `theirs[i]`. Fastest when `mine` is sorted."""
         return _dots(*self._arrays, *other._arrays, mine, theirs, self.width)
+
+    def overlaps(self, other: "Sparse", mine: Ints, theirs: Ints) -> Floats:
+        """[2, pair]: each row's squared weights, summed over the columns that both rows have."""
+        return _overlaps(*self._arrays, *other._arrays, mine, theirs)
 
     def nearest(
         self, postings: "Sparse", queries: Ints, free: Bools, k: int, longest: int
@@ -100,6 +107,29 @@ def _dots(
             for i in range(starts[row], starts[row + 1]):
                 spread[columns[i]] = 0.0
     return products
+
+
+@kernel
+def _overlaps(
+    starts: Ints,
+    columns: Ints,
+    weights: Floats,
+    their_starts: Ints,
+    their_columns: Ints,
+    their_weights: Floats,
+    mine: Ints,
+    theirs: Ints,
+) -> Floats:
+    sums = np.zeros((2, len(mine)), np.float32)
+    for pair in range(len(mine)):
+        i, j = starts[mine[pair]], their_starts[theirs[pair]]
+        while i < starts[mine[pair] + 1] and j < their_starts[theirs[pair] + 1]:
+            a, b = columns[i], their_columns[j]
+            if a == b:
+                sums[0, pair] += weights[i] ** 2
+                sums[1, pair] += their_weights[j] ** 2
+            i, j = i + (a <= b), j + (b <= a)
+    return sums
 
 
 @kernel

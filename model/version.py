@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from index.bundle import current_version, read_version, write_version
-from model.arrays import Bools, Floats, Ints, best_first, distinct, offsets, pack, totals, unpack
+from model.arrays import Bools, Floats, Ints
 from model.devices import choose_device
 from model.encoder.encoder import Encoder, embeddings
 from model.errors import InputError
@@ -20,42 +20,18 @@ from model.features.newcomers import Newcomers
 from model.features.profiles import Vocabulary
 from model.findings import Evidence, Summary
 from model.graph.graph import Graph, Side, categories
-from model.graph.record import Ignored, Record
+from model.graph.record import Record
 from model.graph.records import record_of
-from model.matching.assignment import odds_of
 from model.matching.candidates import Nearby
 from model.matching.evidence import View
 from model.matching.matcher import Matcher, oriented
 from model.matching.reasons import Reasons, percent
 from model.matching.softmax import Softmax
 from model.matching.wording import Wording, by_place
-from model.ranking import MOST_CANDIDATES, Ranking
+from model.placing import Placed, Placer
+from model.ranking import Ranking
 from model.settings import Settings
-from model.sparse import dense_dots
 from model.storage import from_contents, to_contents
-
-NEAREST, NEAREST_FREE, SHORTLIST = 12, 12, 128
-DUPLICATE = 0.02
-"""A new entity's prior odds of repeating one that is linked, against being a free one's partner."""
-
-
-@dataclass(frozen=True, eq=False)
-class Placed:
-    """A new entity among the known ones of the other graph. The arrays run best first."""
-
-    side: Side
-    vector: Floats
-    ignored: tuple[Ignored, ...]
-    others: Ints
-    probability: Floats
-    similarity: Floats
-    log_odds: Floats
-    batch: tuple[Graph, View | None]  # those that it was encoded with
-    row: int
-
-    @property
-    def embedding(self) -> Floats:
-        return embeddings(self.vector)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,34 +102,7 @@ class Version:
         new = Newcomers.of(
             side, records, self.graphs[side], self._places[side], self.vocabulary, self._embedder
         )
-        vectors, view = self.encoder(side, new.profiles, self.device), None
-        if self.matcher:
-            view = self.matcher.knowledge.view(side, new.profiles).with_encoder(vectors)
-        mine, theirs = self._candidates(side, vectors, view)
-        similarity = dense_dots(vectors, self.encoded[side.other], mine, theirs)
-        if self.matcher and view:
-            view, weighing = self.matcher.first_weighing(side, view, mine, theirs)
-            log_odds = self.matcher.log_odds(weighing, self.device)
-            odds = odds_of(log_odds) * self._free[side.other][theirs]
-            probability = odds / (1 + totals(mine, odds, len(records)))[mine]
-        else:
-            assert self.softmax
-            log_odds = self.softmax.log_odds(similarity)
-            probability = self.softmax.probability(mine, similarity)
-        order, batch = best_first(mine, probability)[0], (new.graph, view)
-        starts = offsets(mine, len(records))
-        columns = theirs, probability, similarity, log_odds
-        return [
-            Placed(
-                side,
-                vectors[n],
-                tuple(new.ignored[n]),
-                *(column[order[starts[n] : starts[n + 1]][:MOST_CANDIDATES]] for column in columns),
-                batch,
-                n,
-            )
-            for n in range(len(records))
-        ]
+        return self.placer.place(side, new)
 
     def compare(self, placed: Placed, others: Sequence[Placed]) -> tuple[Floats, Floats]:
         """The log-odds and similarity of a new entity with new entities of the other graph."""
@@ -181,22 +130,9 @@ class Version:
         told: dict[int, tuple[Evidence, ...]] = {}
         for rows, views, graphs, pairs in self._batches(side, subject, others):
             words = [Wording(graphs[s], self.graphs[s], self._relations[s]) for s in Side]
-            told.update(zip(rows, Reasons(self.matcher, views, words, pairs)(), strict=True))
+            reasons = Reasons(self.matcher, views, words, pairs)
+            told.update(zip(rows, reasons(), strict=True))
         return [told[row] for row in range(len(others))]
-
-    def _candidates(self, side: Side, vectors: Floats, view: View | None) -> tuple[Ints, Ints]:
-        """As in training: the best among all entities, and the best among the free ones."""
-        free, everyone = self._free[side.other] > 0.1, np.arange(len(vectors))
-        if not (self.matcher and view):
-            return self.indexes[side.other]["encoder"].search(vectors, everyone, MOST_CANDIDATES)
-        found = self.matcher.keyed(side, view, [self._alignable[side.other], free])
-        for name, nearby in self.indexes[side.other].items():
-            mine, theirs = nearby.search(view.vectors[name], everyone, SHORTLIST)
-            for among, k in ((np.ones(len(mine), bool), NEAREST), (free[theirs], NEAREST_FREE)):
-                rows = np.flatnonzero(among)
-                rows = rows[np.arange(len(rows)) - np.searchsorted(mine[rows], mine[rows]) < k]
-                found.append((mine[rows], theirs[rows]))
-        return unpack(distinct(np.concatenate([pack(*pairs) for pairs in found]))[0])
 
     def _vector(self, side: Side, entity: int | Placed) -> Floats:
         return entity.vector if isinstance(entity, Placed) else self.encoded[side][entity]
@@ -221,20 +157,17 @@ class Version:
             yield rows, oriented(side, view, their_view), oriented(side, graph, their_graph), pairs
 
     @cached_property
+    def placer(self) -> Placer:
+        learned = self.encoder, self.encoded, self.indexes, self.matcher, self.softmax
+        return Placer(*learned, self.ranking, self._alignable, self.device)
+
+    @cached_property
     def _embedder(self) -> Embedder:
         return Embedder(self.sources, self.device)
 
     @cached_property
     def _alignable(self) -> list[Bools]:
         return [graph.entities["alignable"].to_numpy() for graph in self.graphs]
-
-    @cached_property
-    def _free(self) -> list[Floats]:
-        """By side and entity: how far it is open to a new partner."""
-        ends = self.ranking.left, self.ranking.right
-        taken = [totals(ends[s], self.ranking.probability, len(self.graphs[s])) for s in Side]
-        taken[1] *= not self.settings.many_to_one
-        return [np.maximum(1 - taken[s], DUPLICATE) * self._alignable[s] for s in Side]
 
     @cached_property
     def _places(self) -> list[dict[str, int]]:

@@ -14,6 +14,8 @@ from model.sparse import Sparse
 
 TEXT_BAGS = ("label_grams", "label_runs", "text_grams", "text_runs", "words", "borrowed_words")
 """The bags that are compared as evidence. Runs are long n-grams that ignore spaces."""
+EXACT_BAGS = ("label_words", "label_digits", "digits")
+"""Those that are compared term by term: what one entity has, and the other lacks."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,12 @@ class Columns:
         return np.where(sums != 0, hashes.view(np.int64), 0)
 
     def terms(self) -> dict[str, Terms]:
-        """By entity: TEXT_BAGS, and the `keys` that look up candidates. By fact: `facts`."""
+        """By entity: the bags, and the `keys` that look up candidates. By fact: `facts`."""
         own = np.where(self.is_borrowed, -1, self.entity)
         label = np.where(self.is_label, own, -1)
         grams, squeezed = self.characters.grams(3), self.characters.squeezed()
         runs = squeezed.grams(5).into(label)
+        digits = self.characters.digits()
         numbered = np.flatnonzero(~np.isnan(self.number))
         numbers = number_terms(self.number[numbered], self.entity[numbered])
         return {
@@ -79,6 +82,9 @@ class Columns:
             "text_grams": grams.into(own),
             "text_runs": squeezed.grams(6).into(own),
             "words": self._words.into(own),
+            "label_words": self._words.into(label),
+            "label_digits": digits.into(label),
+            "digits": digits.into(own),
             "borrowed_words": self._words.into(np.where(self.is_borrowed, self.entity, -1)),
             "keys": self._words.into(self.entity) + runs + numbers,
         }

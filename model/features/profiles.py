@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -33,6 +34,16 @@ class Profiles:
 
     def __len__(self) -> int:
         return len(self.signature)
+
+    @cached_property
+    def sizes(self) -> dict[str, Floats]:
+        """How much of each kind of data each entity has, on a log scale."""
+        starts = {"neighbours": self.edges.starts, "facts": self.facts.starts}
+        starts |= {k: self.bags[k].starts for k in ("label_words", "words") if k in self.bags}
+        sizes = {name: np.log1p(s[1:] - s[:-1], dtype=np.float32) for name, s in starts.items()}
+        if "picture" in self.vectors:
+            sizes["pictures"] = self.vectors["picture"].any(axis=1).astype(np.float32)
+        return sizes
 
 
 @dataclass(frozen=True)

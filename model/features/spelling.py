@@ -76,7 +76,13 @@ class Characters:
         return Terms(self.row[:count][inside], hashes[inside])
 
     def words(self) -> Terms:
-        letters = np.flatnonzero(self.code != SPACE)
+        return self._runs(np.flatnonzero(self.code != SPACE))
+
+    def digits(self) -> Terms:
+        """The numbers inside text: `PDP6020` and `PDP5020` are spelled alike, and differ."""
+        return self._runs(np.flatnonzero((self.code >= ord("0")) & (self.code <= ord("9"))))
+
+    def _runs(self, letters: Ints) -> Terms:
         starts = firsts(letters - np.arange(len(letters)))
         place = np.arange(len(letters)) - np.repeat(starts, np.diff(starts, append=len(letters)))
         powers = np.cumprod(np.full(place.max(initial=0) + 1, MULTIPLIER))

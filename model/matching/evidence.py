@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from model.arrays import Floats, Ints, best_first, totals
-from model.features.facts import TEXT_BAGS
+from model.features.facts import EXACT_BAGS, TEXT_BAGS
 from model.features.profiles import Profiles
 from model.features.projection import SAMPLE, Projection, agreeing_axes, invariant_axes
 from model.graph.graph import Side
 from model.matching.beliefs import Beliefs
 from model.matching.neighbours import Expectations, Mirrors, Shared, neighbour_evidence
 from model.matching.rules import Compared, Rules, value_evidence
-from model.sparse import dense_dots
+from model.sparse import Sparse, dense_dots
 
 KIND_WIDTH, KIND_RIDGE = 48, 0.15
 LENS_RIDGE = 0.5
@@ -102,9 +102,33 @@ def similarities(views: Sequence[View], left: Ints, right: Ints) -> dict[str, Fl
     return found | {k: dense_dots(v, theirs[k], left, right) for k, v in views[0].vectors.items()}
 
 
+def term_evidence(name: str, bags: Sequence[Sparse], pairs: tuple[Ints, Ints]) -> dict[str, Floats]:
+    """How much of each entity's terms the other has, rare ones counting most."""
+    met = bags[0].overlaps(bags[1], *pairs)
+    sizes = [bags[side].sizes(pairs[side]) for side in Side]
+    lacked = np.maximum(1 - met, 0) * (np.minimum(*sizes) > 0)
+    return {
+        f"{name}_shared": np.sqrt(met[0] * met[1]),
+        f"{name}_left_lacked": lacked[0],
+        f"{name}_right_lacked": lacked[1],
+        f"{name}_both_lacked": lacked.min(axis=0),
+    }
+
+
+def leaning(feature: str) -> int:
+    """1 if more of a feature can only speak for a pair, -1 if only against, 0 if it is context."""
+    if feature.endswith("_size"):
+        return 0
+    against = ("lacked", "unmet", "unshared", "contradicted", "against", "worst")
+    return -1 if feature.endswith(against) else 1
+
+
 GROUPS = {
     "label_grams": "label",
     "label_runs": "label",
+    "label_words": "label",
+    "label_digits": "digits",
+    "digits": "digits",
     "meaning": "meaning",
     "fitted_meaning": "meaning",
     "text_grams": "text",
@@ -155,10 +179,13 @@ class Weighing:
                 crowds = [views[side].crowds[name][pairs[side]] for side in Side]
                 group[f"{name}_over_left"] = cosine - crowds[0] * (cosine != 0)
                 group[f"{name}_over_right"] = cosine - crowds[1] * (cosine != 0)
+        bags = [view.profiles.bags for view in views]
+        for name in (name for name in EXACT_BAGS if name in bags[0]):
+            evidence = term_evidence(name, [side[name] for side in bags], pairs)
+            groups.setdefault(GROUPS[name], {}).update(evidence)
         for side in Side:
-            for name, starts in (("degree", edges[side].starts), ("facts", facts[side].starts)):
-                size = starts[pairs[side] + 1] - starts[pairs[side]]
-                groups["size"][f"{side}_{name}"] = np.log1p(size)
+            for name, sizes in views[side].profiles.sizes.items():
+                groups["size"][f"{side}_{name}_size"] = sizes[pairs[side]]
         features = {(g, name): v for g, group in groups.items() for name, v in group.items()}
         return cls(features, shared, compared)
 

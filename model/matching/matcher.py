@@ -27,6 +27,7 @@ def oriented(side: Side, mine: T, theirs: T) -> tuple[T, T]:
 class Matcher:
     knowledge: Knowledge
     scorer: Scorer
+    newcomer_scorer: Scorer  # for pairs with a new entity, which may be a fragment
     views: tuple[View, ...]  # of the known entities, by side
     postings: tuple[dict[str, Sparse], ...]
 
@@ -50,6 +51,11 @@ class Matcher:
     def weigh(self, views: Sequence[View], pairs: tuple[Ints, Ints]) -> Weighing:
         return Weighing.of(self.knowledge, views, pairs, similarities(views, *pairs))
 
+    def scorer_for(self, views: Sequence[View]) -> Scorer:
+        known = all(views[side] is self.views[side] for side in Side)
+        return self.scorer if known else self.newcomer_scorer
+
     def log_odds(self, weighing: Weighing, device: str) -> Floats:
-        mean: Floats = self.scorer(weighing.matrix(), device).mean(axis=1)
+        """Of pairs with a new entity."""
+        mean: Floats = self.newcomer_scorer(weighing.matrix(), device).mean(axis=1)
         return mean

@@ -10,11 +10,11 @@ import numpy as np
 from model.arrays import Floats, Ints
 from model.findings import Evidence, EvidenceKind
 from model.graph.graph import Side
-from model.matching.evidence import View, Weighing
+from model.matching.evidence import View, Weighing, leaning
 from model.matching.matcher import Matcher
-from model.matching.wording import Wording
+from model.matching.wording import Wording, listed
 
-OBSERVED = ("shared", "lacked", "numbers", "fields")
+OBSERVED = ("shared", "lacked", "numbers", "fields", "digits")
 """Groups measured from "nothing was seen". Similarities are measured from a typical candidate's."""
 MOST_ITEMS = 8
 FAINTEST = 0.02
@@ -55,16 +55,16 @@ class Reasons:
     def __call__(self) -> list[tuple[Evidence, ...]]:
         weighing = self.matcher.weigh(self.views, self.pairs)
         matrix, groups = weighing.matrix(), np.array([group for group, _ in weighing.features])
-        baseline = np.where(np.isin(groups, OBSERVED), 0, self.matcher.scorer.mean)
-        parts = self.matcher.scorer.attribute(matrix, np.where(groups == "size", matrix, baseline))
+        scorer = self.matcher.scorer_for(self.views)
+        observed = np.isin(groups, OBSERVED) | (np.array([*map(leaning, weighing.names)]) < 0)
+        baseline = np.where(groups == "size", matrix, np.where(observed, 0, scorer.mean))
+        parts = scorer.attribute(matrix, baseline)
         told = []
         for pair in range(len(matrix)):
             weights: dict[str, float] = defaultdict(float)
-            for (group, name), part in zip(weighing.features, parts[pair].tolist(), strict=True):
-                if group in ("numbers", "fields"):
-                    value = weighing.features[group, name][pair]
-                    against = name.endswith(("against", "worst")) or value < 0
-                    group += "-" if against else "+"
+            for (group, _), part in zip(weighing.features, parts[pair].tolist(), strict=True):
+                if group in ("numbers", "fields", "digits"):
+                    group += "-" if part < 0 else "+"
                 weights[group] += part
             found = [
                 e for e in self._evidence(weighing, pair, weights) if abs(e.weight) >= FAINTEST
@@ -75,19 +75,28 @@ class Reasons:
     def _evidence(
         self, weighing: Weighing, pair: int, weights: dict[str, float]
     ) -> Iterator[Evidence]:
-        if "shared" in weights:
+        if "lacked" in weights:
             shared = self._shared(weighing, pair)
             yield from _split("neighbour", weights["shared"], shared, "linked neighbours in common")
             lacked = self._lacked(weighing, pair)
-            yield from _split("missing_neighbour", weights["lacked"], lacked, "neighbours unshared")
+            yield from _split("missing_neighbour", weights["lacked"], lacked, "unshared neighbours")
         for group, items in self._values(weighing, pair).items():
             kind: EvidenceKind = "value" if group.startswith("numbers") else "text"
             yield from _split(kind, weights[group], items, "values")
+        if weights["digits+"] or weights["digits-"]:
+            yield from self._digits(pair, weights["digits+"], weights["digits-"])
         for group, (kind, name, sentence) in SIMILARITIES.items():
             if (group, name) in weighing.features and self._both_have(name, pair):
                 cosine = float(weighing.features[group, name][pair])
                 shown = [self.words[s].shown(group, int(self.pairs[s][pair])) for s in Side]
                 yield Evidence(kind, weights[group], sentence.format(percent(cosine)), *shown)
+
+    def _digits(self, pair: int, gained: float, lost: float) -> Iterator[Evidence]:
+        left, right = (self.words[side].digits(int(self.pairs[side][pair])) for side in Side)
+        if shared := [number for number in left if number in right]:
+            yield Evidence("text", gained, f"Both texts hold {listed(shared)}")
+        only = [[n for n in one if n not in other] for one, other in ((left, right), (right, left))]
+        yield Evidence("text", lost, "The numbers in their text differ", *map(listed, only))
 
     def _both_have(self, name: str, pair: int) -> bool:
         def has(view: View, entity: int) -> bool:
@@ -143,7 +152,8 @@ class Reasons:
             group = (
                 "numbers" if self.matcher.knowledge.rules.numeric[compared.rule[row]] else "fields"
             )
-            sentence = f"{left} {'agrees with' if ratio > 0 else 'differs from'} {right}"
+            verb = "agrees with" if group == "numbers" or compared.level[row] == 0 else "resembles"
+            sentence = f"{left} {verb if ratio > 0 else 'differs from'} {right}"
             items[group + ("+" if ratio > 0 else "-")].append(
                 Item(abs(ratio), sentence, left, right)
             )
@@ -165,5 +175,5 @@ def _split(
     """Share a group's weight among its items, by size."""
     total = sum(item.size for item in items) or 1
     for size, description, left, right in items:
-        told = description if left or right else f"{description} more {rest}"
+        told = description if left or right else f"Other {rest}: {description}"
         yield Evidence(kind, weight * size / total, told, left, right)

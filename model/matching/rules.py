@@ -10,7 +10,7 @@ from model.arrays import Bools, Floats, Ints, distinct, filled, firsts, kernel, 
 from model.features.facts import Facts
 
 LEVELS = 14
-"""Of closeness, 0 the closest. Numbers: log2 of how many values lie as close, which needs no unit."""
+"""Of closeness, 0 the closest. For numbers, log2 of how many values lie as close: unit-free."""
 TEXT_STEPS = np.array([0.999, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.03])
 FEWEST_LINKS = 6
 MOST_LINKS = 4000
@@ -28,6 +28,7 @@ class Compared:
     left_fact: Ints
     right_fact: Ints
     rule: Ints
+    level: Ints
     log_ratio: Floats
 
 
@@ -49,7 +50,7 @@ class Rules:
 
     @classmethod
     def of(cls, facts: Sequence[Facts], links: Ints) -> Self:
-        left, right = facts
+        right = facts[1]
         shape = tuple(int(side.attribute.max(initial=0)) + 1 for side in facts)
         numbered = np.flatnonzero(~np.isnan(right.number))
         numbered = numbered[np.lexsort((right.number[numbered], right.attribute[numbered]))]
@@ -94,9 +95,8 @@ class Rules:
         )
         level[t] = _text_levels(facts, i[t], j[t])
         rows = _closest(group, level)
-        return Compared(
-            pair[rows], i[rows], j[rows], rule[rows], self.log_ratios[rule[rows], level[rows]]
-        )
+        rule, level = rule[rows], level[rows]
+        return Compared(pair[rows], i[rows], j[rows], rule, level, self.log_ratios[rule, level])
 
 
 def value_evidence(

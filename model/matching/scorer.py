@@ -1,22 +1,25 @@
 """The small network that turns a pair's evidence into log-odds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from model.arrays import Floats
 from model.features.projection import tensor
 
+GAIN = 2  # small weights reach large log-odds in few steps
 BLOCK = 8192  # pairs at a time
 
 
 def network(inputs: Tensor, first: Tensor, second: Tensor) -> Tensor:
     """[pair, feature] to [pair, fold]. Each fold has one hidden layer, and a linear path."""
     hidden = second.numel()
-    units = torch.nn.functional.silu(torch.addmm(first[-1, :hidden], inputs, first[:-1, :hidden]))
+    units = functional.softplus(torch.addmm(first[-1, :hidden], inputs, first[:-1, :hidden]))
     linear = torch.addmm(first[-1, hidden:], inputs, first[:-1, hidden:])
-    return 2 * torch.addmm(linear, units, torch.block_diag(*second).T)
+    return GAIN * torch.addmm(linear, units, torch.block_diag(*second).T)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,12 @@ class Scorer:
     spread: Floats
     first: Floats  # [feature and bias, hidden units of each fold and then its linear one]
     second: Floats  # [fold, hidden unit]
+
+    def shifted(self, log_odds: float) -> Self:
+        """With that much added to every score."""
+        first = self.first.copy()
+        first[-1, self.second.size :] += log_odds / GAIN
+        return replace(self, first=first)
 
     def weights(self, device: str) -> tuple[Tensor, Tensor]:
         """For features as they come: the standardisation is folded into the first layer."""

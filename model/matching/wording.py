@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from model.arrays import Ints
+from model.features.spelling import plain
 from model.graph.graph import Graph
 
 LONGEST = 120
@@ -21,6 +22,10 @@ def short(name: str) -> str:
 
 def clipped(text: str) -> str:
     return text if len(text) <= LONGEST else text[: LONGEST - 1] + "…"
+
+
+def listed(items: list[str]) -> str | None:
+    return clipped(", ".join(items)) or None
 
 
 def by_place(names: list[str], places: Ints) -> dict[int, str]:
@@ -51,10 +56,20 @@ class Wording:
             label = self.subjects.entities["label"][entity]
             return label and clipped(label)
         if group == "kind":
-            start, stop = np.searchsorted(self._typed, np.array([entity, entity + 1], np.int32))
-            return clipped(", ".join(map(short, self.subjects.types["type"][start:stop]))) or None
+            return listed([*map(short, _rows(self.subjects.types, entity)["type"])])
         return None
 
-    @cached_property
-    def _typed(self) -> Ints:
-        return self.subjects.types["entity"].to_numpy()
+    def digits(self, entity: int) -> list[str]:
+        """The numbers inside an entity's own text, those of its names first."""
+        kinds = self.subjects.attributes
+        texts = [
+            (kinds[attribute].kind != "label", plain(text))
+            for _, attribute, text, number in _rows(self.subjects.facts, entity).iter_rows()
+            if number is None and not kinds[attribute].borrowed
+        ]
+        return [*dict.fromkeys(re.findall("[0-9]+", " ".join(text for _, text in sorted(texts))))]
+
+
+def _rows(table: pl.DataFrame, entity: int) -> pl.DataFrame:
+    start, stop = table["entity"].to_numpy().searchsorted(np.array([entity, entity + 1], np.int32))
+    return table.slice(start, stop - start)

@@ -57,7 +57,7 @@ class Holdout:
         return numbers[entity]
 
     def blind(self, scores: Floats, pairs: Sequence[Ints]) -> Floats:
-        """The mean of the folds' scores; for a held-out entity, that of the fold that never saw it."""
+        """The folds' mean score; for a held-out entity, that of the fold that never saw it."""
         log_odds: Floats = scores @ np.full(FOLDS, 1 / FOLDS, np.float32)
         for side in reversed(self.sides):
             number = self._numbers(side, pairs[side])

@@ -12,7 +12,7 @@ from model.matching.beliefs import Beliefs
 from model.matching.evidence import Knowledge, View, Weighing, similarities
 from model.matching.scorer import Scorer
 from model.parallel import both
-from model.training import doubt, pool
+from model.training import doubt, pool, prior
 from model.training.holdout import Holdout
 from model.training.scoring import extended, fitted
 from model.training.task import Task
@@ -45,9 +45,12 @@ class Rounds:
     knowledge: Knowledge
     views: Sequence[View]
 
-    def __init__(self, task: Task, pinned: Bools, start: Ints) -> None:
-        """`pinned` marks the seeds that are taken as links. `start` holds guesses to begin with."""
-        self.task, self.pinned = task, pinned
+    def __init__(self, task: Task, pinned: Bools, start: Ints, self_taught: bool) -> None:
+        """`pinned` marks the seeds that are taken as links. `start` holds guesses to begin with.
+
+        If `self_taught`, the teachers are mostly links that the rounds found themselves.
+        """
+        self.task, self.pinned, self.self_taught = task, pinned, self_taught
         self.trust: Floats = np.ones(len(task.seeds))
         self.decided = Decided(
             start[:, 0], start[:, 1], np.zeros(len(start)), np.full(len(start), 0.85)
@@ -89,7 +92,8 @@ class Rounds:
         self.views = [replace(views[side], crowds=self._crowds[side]) for side in Side]
         names, matrix = self._weigh(pairs, alike)
 
-        sides = (Side.LEFT,) if task.settings.many_to_one else tuple(Side)
+        many_to_one = task.settings.many_to_one
+        sides = (Side.LEFT,) if many_to_one else tuple(Side)
         holdout = Holdout(teachers, task.sizes, sides)
         scorer = self.scorer
         if scorer is None or scorer.features != names:
@@ -100,12 +104,18 @@ class Rounds:
             scorer = self._teach(scorer, matrix, holdout, pairs, usable)
         self.scorer = scorer
         log_odds = holdout.blind(scorer(matrix, task.device), pairs)
-        assignment = Assignment.of(left, right, log_odds, usable, task.settings.many_to_one)
-        self.decided = Decided(left, right, log_odds, assignment.probability)
-        if len(teachers):
+        assignment = Assignment.of(left, right, log_odds, usable, many_to_one)
+        if len(teachers) and self.self_taught:
+            self.overlap = prior.partnered(holdout, pairs, log_odds, assignment, open)
+            shift = prior.shift_for(self.overlap, pairs, log_odds, usable, many_to_one)
+            self.scorer, log_odds = scorer.shifted(shift), log_odds + np.float32(shift)
+            assignment = Assignment.of(left, right, log_odds, usable, many_to_one)
+        elif len(teachers):
             questions = holdout.questions(pairs, assignment.free)
             claimed, counts = assignment.probability.sum(), [int(mask.sum()) for mask in open]
             self.overlap = holdout.overlap(questions, log_odds, claimed, counts)
+        self.decided = Decided(left, right, log_odds, assignment.probability)
+        if len(teachers):
             self._doubt(scorer, holdout)
 
     def _candidates(
@@ -120,10 +130,8 @@ class Rounds:
             else loose[s] | np.isin(np.arange(task.sizes[s]), teachers[:, s])
             for s in Side
         ]
-        kept = np.concatenate(
-            [np.flatnonzero(last.probability > 1e-3)]
-            + list(both(lambda side: top(last.pairs[side], last.log_odds, KEPT)))
-        )
+        bests = both(lambda side: top(last.pairs[side], last.log_odds, KEPT))
+        kept = np.concatenate([np.flatnonzero(last.probability > 1e-3), *bests])
         found = [pack(last.left[kept], last.right[kept])]
         first = self.scorer is None
         found += pool.by_keys(task, self.knowledge, views, asking, None if first else loose)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from model.arrays import Floats
 from model.features.projection import tensor
+from model.matching.evidence import leaning
 from model.matching.scorer import Scorer, network
 from model.training.adam import Adam
 from model.training.holdout import FOLDS, Questions
@@ -50,11 +51,24 @@ def fitted(
         tensor(array).to(device, copy=True).requires_grad_()
         for array in (scorer.first, scorer.second)
     )
+    signs = [tensor(array).to(device) for array in _signs(scorer.features)]
     adam = Adam([first, second], RATE, steps)
     for _ in range(steps):
         penalty = first[:-1].square().sum() + second.square().sum() / 4
         adam.step(loss(network(inputs, first, second)) + RIDGE * penalty)
+        with torch.no_grad():
+            for weights, sign in zip((first, second), signs, strict=True):
+                weights.masked_fill_(weights * sign < 0, 0)
     return replace(scorer, first=first.detach().cpu().numpy(), second=second.detach().cpu().numpy())
+
+
+def _signs(features: Sequence[str]) -> tuple[Floats, Floats]:
+    """The sign that each weight must keep, or 0, for the score to follow each feature's leaning.
+
+    Then no reason counts the wrong way, and a few seeds are enough to learn from.
+    """
+    units = np.resize([-1.0, 1.0], (FOLDS, HIDDEN))
+    return np.outer([*map(leaning, features), 0], np.r_[units.ravel(), np.ones(FOLDS)]), units
 
 
 class _Loss:

@@ -37,7 +37,7 @@ def self_train(task: Task) -> Outcome:
         guesses = first_links(task, task.open(task.seeds[~is_held]))
     self_taught = is_held.sum() < min(ENOUGH_HELD, len(guesses))
     _require_a_start(task, len(guesses) + len(task.seeds), len(guesses) + int(is_held.sum()))
-    rounds = Rounds(task, ~is_held, guesses)
+    rounds = Rounds(task, ~is_held, guesses, self_taught)
 
     count, small = task.settings.rounds, max(task.sizes) <= SMALL
     for number in range(count + LAST_ROUNDS):
@@ -79,7 +79,7 @@ def self_train(task: Task) -> Outcome:
             float(last.probability[last.probability > 0.5].sum()),
         ),
         rounds.trust,
-        Matcher(knowledge, rounds.scorer, views, postings),
+        Matcher(knowledge, rounds.scorer, rounds.scorer, views, postings),
     )
 
 

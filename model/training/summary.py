@@ -93,12 +93,12 @@ def _warnings(task: Task, outcome: Outcome, contents: Sequence[Content]) -> Iter
             entity, _, path, _ = task.graphs[side].pictures.row(row)
             example = path or f"that of {task.graphs[side].entities['id'][entity]}"
             yield (
-                f"{len(broken)} of the {side} graph's pictures could not be read and were left out, "
-                f"such as {example}: {problem}."
+                f"{len(broken)} of the {side} graph's pictures could not be read and were left "
+                f"out, such as {example}: {problem}."
             )
     held = outcome.validation.pairs if outcome.validation else 0
     if outcome.matcher and held < TRUSTWORTHY_HOLDOUT:
         yield (
-            f"{held or 'No'} seeds could be held out, so the probabilities and estimates are barely "
-            "checked against known links, and tend to be too high. About 150 seeds are enough."
+            f"{held or 'No'} seeds could be held out, so the probabilities and estimates are "
+            "barely checked against known links, and may be too high. About 150 seeds are enough."
         )

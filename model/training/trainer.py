@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from types import MappingProxyType
 
 import numpy as np
@@ -10,12 +11,15 @@ from model.arrays import Ints, distinct, find, pack, unpack
 from model.devices import choose_device
 from model.errors import InputError
 from model.features.content import Embedder, Sources
+from model.features.copies import Copier
 from model.features.profiles import profile_graphs
 from model.graph.graph import Graph, Side
 from model.matching.candidates import SEARCHED, Nearby
+from model.placing import Placer
 from model.progress import Progress, silent
 from model.settings import Settings
 from model.training.outcome import Outcome
+from model.training.rehearsal import rehearsed
 from model.training.self_training import self_train
 from model.training.summary import summarise
 from model.training.task import Task
@@ -34,7 +38,7 @@ def train(
     hashes: Mapping[str, str] = MappingProxyType({}),
     progress: Progress = silent,
 ) -> Version:
-    """Pairs are [pairs, 2]. `certain` ones are seeds never doubted; `forbidden` are never linked."""
+    """Pairs are [pairs, 2]. `certain` ones are seeds never doubted; `forbidden` never link."""
     started, device = time.perf_counter(), choose_device(device)
     for side in Side:
         if not graphs[side].entities["alignable"].any():
@@ -52,6 +56,16 @@ def train(
         tuple(graphs), vocabulary, profiles, pairs, is_sure, barred, settings, device, progress
     )
     outcome = self_train(task) if settings.matcher else train_vectors_only(task)
+    copiers = [Copier(s, graphs[s], profiles[s].edges, contents[s], vocabulary) for s in Side]
+    _release_anchors(task, outcome, copiers)
+    indexes, matcher = tuple(_indexes(task, outcome, side) for side in Side), outcome.matcher
+    if matcher:
+        progress("Preparing for new entities", 0, 1)
+        learned = outcome.encoder, outcome.encoded, indexes, matcher, None
+        placer = Placer(*learned, outcome.ranking, task.alignable, device)
+        scorer = rehearsed(placer, copiers, matcher.scorer, settings.seed)
+        matcher = replace(matcher, newcomer_scorer=scorer)
+        progress("Preparing for new entities", 1, 1)
     return Version(
         settings=settings,
         summary=summarise(task, outcome, contents, time.perf_counter() - started),
@@ -63,8 +77,8 @@ def train(
         vocabulary=vocabulary,
         encoder=outcome.encoder,
         encoded=tuple(outcome.encoded),
-        indexes=tuple(_indexes(task, outcome, side) for side in Side),
-        matcher=outcome.matcher,
+        indexes=indexes,
+        matcher=matcher,
         softmax=outcome.softmax,
         ranking=outcome.ranking,
     )
@@ -72,6 +86,16 @@ def train(
 
 def _keys(pairs: Ints | None) -> Ints:
     return np.zeros(0, np.int64) if pairs is None else distinct(pack(pairs[:, 0], pairs[:, 1]))[0]
+
+
+def _release_anchors(task: Task, outcome: Outcome, copiers: Sequence[Copier]) -> None:
+    """Encode again the anchors that ended without a link, as /encode would now see them."""
+    for side in Side:
+        was_anchor = outcome.encoder.grounding.linked[side] > 0
+        entities = np.flatnonzero(was_anchor & (outcome.ranking.partners(side) < 0))
+        if len(entities):
+            profiles = copiers[side].whole(entities)
+            outcome.encoded[side][entities] = outcome.encoder(side, profiles, task.device)
 
 
 def _indexes(task: Task, outcome: Outcome, side: Side) -> dict[str, Nearby]:

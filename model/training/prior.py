@@ -1,0 +1,53 @@
+"""How many entities have a partner, when the scorer's teachers are its own surest links.
+
+Such teachers are the easy pairs, so the scorer puts the hard ones below "no match". Its order is
+sound, though. An entity without a partner scores like a teacher whose partner is hidden, so those
+below a quantile of such teachers tell how many entities have none (Storey's estimator).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from model.arrays import Bools, Floats, Ints, totals
+from model.matching.assignment import Assignment, odds_of
+from model.training.holdout import Holdout
+
+QUANTILE = 0.8  # high, since entities without a partner often have more free candidates
+LOWEST, HIGHEST = -2.0, 6.0  # the shift of one round, in log-odds
+HALVINGS = 6
+FOUND = 0.99  # the sum of probabilities can only approach the number of partners
+
+
+def partnered(
+    holdout: Holdout,
+    pairs: Sequence[Ints],
+    log_odds: Floats,
+    assignment: Assignment,
+    open: Sequence[Bools],
+) -> float:
+    """The number of open entities that have a partner."""
+    questions = holdout.questions(pairs, assignment.free)
+    hidden, counts = questions.claims(log_odds)[1], []
+    for side in holdout.sides:
+        odds = odds_of(log_odds) * assignment.free[side.other]
+        odds = totals(pairs[side], odds, len(open[side]))[open[side]]
+        below = odds / (1 + odds) <= np.quantile(hidden[questions.side == side], QUANTILE)
+        counts.append(len(below) - below.sum() / QUANTILE)
+    return float(max(min(counts), 0))
+
+
+def shift_for(
+    links: float, pairs: tuple[Ints, Ints], log_odds: Floats, usable: Bools, many_to_one: bool
+) -> float:
+    """What to add to all log-odds for the probabilities to add up to `links`."""
+    rows = usable & (log_odds > -HIGHEST - 4)
+    left, right, log_odds, usable = pairs[0][rows], pairs[1][rows], log_odds[rows], usable[rows]
+    low, high = LOWEST, HIGHEST
+    for _ in range(HALVINGS):
+        middle = (low + high) / 2
+        assignment = Assignment.of(left, right, log_odds + middle, usable, many_to_one)
+        low, high = (
+            (middle, high) if assignment.probability.sum() < FOUND * links else (low, middle)
+        )
+    return low
