@@ -1,16 +1,20 @@
-"""Answers reconciliation queries by the path of a new entity, as /encode does."""
+"""Answers reconciliation queries: by the path of a new entity, and by what names say."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
 from app.reconcile import vocabulary
+from app.reconcile.names import Weighed, bearers, labelled, reliability, weigh
 from app.reconcile.protocol import MAX_LIMIT, Candidate, Feature, Named, Query, Reference, Result
 from model.aligner import Aligner
-from model.aligner.results import Encoding, Entity
+from model.aligner.results import Entity
+from model.aligner.trained import Scores
 from model.errors import InputError
-from model.graph.graph import Side
+from model.graph.graph import Side, categories
 from model.graph.names import local_name
 from model.graph.record import Ignored, Neighbour, Record
+from model.placing import Placed
 
 CONFIDENT = 0.9  # OpenRefine links a `match` unseen, so the bar is higher than for a link
 ID_SCORE = 89.0  # a query that is an id comes first, unless there is a confident match
@@ -20,16 +24,32 @@ DESCRIPTION_LENGTH = 160
 def reconcile(aligner: Aligner, searched: Side, batch: Mapping[str, Query]) -> dict[str, Result]:
     """Every query's candidates. One that cannot be answered fails the batch, by name."""
     search = _Search(aligner, searched)
-    described = [search.describe(query) for query in batch.values()]
-    encodings = aligner.encode_each(searched.other, [record for record, _ in described], MAX_LIMIT)
+    described = {key: search.describe(query) for key, query in batch.items()}
+    shares = {key: bearers(aligner, query.query, searched) for key, query in batch.items()}
+    records = {key: record for key, (record, _) in described.items()}
+    whole = search.place(records)
+    bare = search.place(
+        {
+            key: replace(records[key], attributes={}, neighbours=())
+            for key, query in batch.items()
+            if shares[key] and query.properties
+        }
+    )
     results = {}
-    for (name, query), (_, unused), encoding in zip(
-        batch.items(), described, encodings, strict=True
-    ):
-        if isinstance(encoding, InputError):
-            raise InputError(f"queries.{name}: {encoding}", f"queries.{name}")
-        ignored = [*unused, *encoding.ignored]
-        results[name] = Result(result=search.candidates(query, encoding), ignored=ignored or None)
+    for key, query in batch.items():
+        placed, ignored = whole[key], described[key][1]
+        if not isinstance(placed, InputError):
+            ignored += placed.ignored
+        elif shares[key] or aligner.has(query.query, searched):
+            ignored.append(Ignored(placed.field or "query", query.query, str(placed)))
+        else:
+            unused = "".join(f' "{each.value}": {each.reason}.' for each in ignored[:1])
+            raise InputError(f"queries.{key}: {unused.strip() or placed}", f"queries.{key}")
+        scores = search.scores(placed)
+        alone = search.scores(bare[key]) if key in bare else scores
+        weighed = weigh(shares[key], reliability(aligner.version), scores, alone)
+        found = search.candidates(query, weighed, scores)
+        results[key] = Result(result=found, ignored=ignored or None)
     return results
 
 
@@ -66,40 +86,45 @@ class _Search:
                 else:
                     ignored.append(Ignored("properties", text, "no single entity goes by this"))
         source = self.aligner.version.graphs[self.searched.other]
-        shared = [
-            name for name in self._wanted(query) if name in source.types["type"].dtype.categories
-        ]
+        shared = [name for name in self._wanted(query) if name in categories(source.types["type"])]
         record = Record(tuple(neighbours), query.query.strip() or None, attributes, tuple(shared))
         return record, ignored
 
-    def candidates(self, query: Query, encoding: Encoding) -> list[Candidate]:
-        """The model's candidates and the entities that the query spells out, of the types asked."""
-        scored = {each.id: each for each in encoding.candidates}
-        scores = dict.fromkeys(self._labelled(query.query, self.searched), 0.0)
-        scores |= {id: 100 * each.probability for id, each in scored.items()}
-        if self.aligner.has(query.query, self.searched):
-            scores[query.query] = max(ID_SCORE, scores.get(query.query, 0))
-        wanted, fits = self._wanted(query), all if query.type_strict == "all" else any
-        found: list[Candidate] = []
-        for id in sorted(scores, key=lambda id: -scores[id]):
-            entity = self.aligner.entity(id, self.searched)
-            types = vocabulary.as_types(entity.type)
-            if wanted and not fits(name in (each.id for each in types) for name in wanted):
-                continue
-            model = scored.get(id)
-            measures = ("probability", "similarity") if model else ()
-            found.append(
-                Candidate(
-                    **dict(named(entity)),
-                    type=[vocabulary.ANY_TYPE, *types],
-                    score=round(scores[id], 2),
-                    match=id == encoding.match and scored[id].probability >= CONFIDENT,
-                    features=[Feature(id=name, value=getattr(model, name)) for name in measures],
-                )
+    def place(self, records: Mapping[str, Record]) -> dict[str, Placed | InputError]:
+        placed = self.aligner.place(self.searched.other, list(records.values()))
+        return dict(zip(records, placed, strict=True))
+
+    def scores(self, placed: Placed | InputError) -> Scores:
+        return self.aligner.offers(placed) if isinstance(placed, Placed) else {}
+
+    def candidates(self, query: Query, weighed: Weighed, model: Scores) -> list[Candidate]:
+        """The likeliest of the types asked for. Being linked already does not count against one."""
+        entity = cache(lambda id: self.aligner.entity(id, self.searched))
+        is_id = self.aligner.has(query.query, self.searched)
+        odds = {query.query: 0.0} | weighed.odds if is_id else weighed.odds
+        if wanted := self._wanted(query):
+            fits = all if query.type_strict == "all" else any
+            types = {id: {t.id for t in vocabulary.as_types(entity(id).type)} for id in odds}
+            odds = {id: odds[id] for id in odds if fits(name in types[id] for name in wanted)}
+        total = 1 + sum(odds.values())
+
+        def score(id: str) -> float:
+            return max(100 * odds[id] / total, ID_SCORE if is_id and id == query.query else 0)
+
+        def candidate(id: str) -> Candidate:
+            features = [Feature(id="probability", value=odds[id] / total)]
+            if id in model:
+                features.append(Feature(id="similarity", value=model[id].similarity))
+            return Candidate(
+                **dict(named(entity(id))),
+                type=[vocabulary.ANY_TYPE, *vocabulary.as_types(entity(id).type)],
+                score=round(score(id), 2),
+                match=odds[id] / total >= CONFIDENT and id not in weighed.contradicted,
+                features=features,
             )
-            if len(found) == min(query.limit, MAX_LIMIT):
-                break
-        return found
+
+        best = sorted(odds, key=score, reverse=True)[: min(query.limit, MAX_LIMIT)]
+        return [candidate(id) for id in best]
 
     def _wanted(self, query: Query) -> list[str]:
         wanted = [name for name in query.type if name and name != vocabulary.ANY_TYPE.id]
@@ -116,13 +141,8 @@ class _Search:
         text = value.id if isinstance(value, Reference) else value
         if self.aligner.has(text, self.searched.other):
             return text
-        ids = self._labelled(text, self.searched.other) or [
+        ids: Sequence[str | None] = labelled(self.aligner, text, self.searched.other) or [
             self.aligner.align(id, self.searched, 1).match
-            for id in self._labelled(text, self.searched)
+            for id in labelled(self.aligner, text, self.searched)
         ]
         return ids[0] if len(ids) == 1 else None
-
-    def _labelled(self, text: str, side: Side) -> list[str]:
-        label = text.strip().casefold()
-        hits = self.aligner.search(text, side) if label else []
-        return [hit.id for hit in hits if (hit.label or "").casefold() == label]

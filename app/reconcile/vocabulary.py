@@ -7,12 +7,11 @@ attributes and relations. Its types narrow the results, so they are the searched
 from collections.abc import Iterable
 from typing import Literal
 
-from model.version import Version
-
 from app.reconcile.protocol import Named
 from model.errors import InputError
 from model.graph.graph import Side, categories
 from model.graph.names import local_name
+from model.version import Version
 
 ANY_TYPE = Named(id="moalign:entity", name="Any entity")
 
@@ -67,6 +66,5 @@ def resolve(
 def _counterparts(version: Version, searched: Side) -> dict[str, str]:
     """The other graph's names by the searched one's, where units and direction agree."""
     plain = [each for each in version.summary.correspondences if not each.note]
-    strongest_last = sorted(plain, key=lambda each: each.strength * each.support)
-    pairs = [(each.left, each.right) for each in strongest_last]
+    pairs = [(each.left, each.right) for each in reversed(plain)]  # so that the best one stays
     return {pair[searched]: pair[searched.other] for pair in pairs}

@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 import pytest
 from fastapi.testclient import TestClient
-from model.training.trainer import train
 
 from app.service.factory import create_app
 from model.synthetic import generate
+from model.training.trainer import train
 
 TITLES = {
     "R154": "Côte d'Émeraude",
     "R110": "Atlas: The Northern Routes",
-    "R255": "Twin Lantern",
-    "R77": "Twin Lantern",
+    "R30": "Twin Lantern",
+    "R44": "Twin Lantern",
 }
 
 

@@ -70,14 +70,31 @@ def test_accents_colons_and_slashes_are_plain_text(ask, client, query, expected)
     assert ids(suggested(client, "entity", query))[0] == expected
 
 
+@pytest.mark.parametrize("query", ["COTE D'EMERAUDE ", "Atlas: The Northern Routes"])
+def test_a_name_that_only_one_entity_has_is_a_match(ask, query):
+    assert candidates(ask({"query": query}))[0]["match"]
+
+
+def test_a_name_in_the_other_graph_leads_to_its_partner_while_they_are_linked(ask, client):
+    query = {"query": client.get("/entities", params={"id": "L252"}).json()["label"]}
+    best = candidates(ask(query))[0]
+    assert (best["id"], best["name"], best["match"]) == ("catalogue/R30", "Twin Lantern", True)
+
+    pair = {"left": "L252", "right": "catalogue/R30"}
+    client.post("/decisions", json=pair | {"verdict": "different"}).raise_for_status()
+    matches = [each["id"] for each in candidates(ask(query)) if each["match"]]
+    client.delete("/decisions", params=pair).raise_for_status()
+    assert "catalogue/R30" not in matches
+
+
 @pytest.mark.parametrize("query", ["Twin Lantern", "Qwxz Vbnmk", "catalogue/R110"])
 def test_namesakes_strangers_and_ids_are_no_match(ask, query):
     assert not any(each["match"] for each in candidates(ask({"query": query})))
 
 
-@pytest.mark.parametrize("expected", ["R255", "R77"])
+@pytest.mark.parametrize("expected", ["R30", "R44"])
 def test_properties_tell_namesakes_apart(ask, client, expected):
-    left = {"R255": "L4", "R77": "L205"}[expected]
+    left = {"R30": "L252", "R44": "L161"}[expected]
     entity = client.get("/entities", params={"id": left}).json()
     given = [{"pid": name, "v": v} for name, v in entity["attributes"].items() if name != "name"]
     assert ids(candidates(ask({"query": "Twin Lantern", "properties": given})))[0] == expected
@@ -85,10 +102,10 @@ def test_properties_tell_namesakes_apart(ask, client, expected):
 
 def test_the_searched_graphs_name_for_a_property_stands_for_its_counterpart(ask):
     def using(pid):
-        return ask({"properties": [{"pid": pid, "v": "Côte d'Émeraude"}]}).json()
+        given = [{"pid": pid, "v": "Côte d'Émeraude"}] if pid else []
+        return candidates(ask({"query": "Kursun Hendezo", "properties": given}))
 
-    assert using("contains") == using("has_part")
-    assert "R210" in ids(using("contains")["q0"]["result"])
+    assert using("contains") == using("has_part") != using(None)
 
 
 def test_a_neighbour_that_cannot_be_found_is_reported(ask):
@@ -125,7 +142,7 @@ def test_the_left_graph_has_an_endpoint_of_its_own(ask, client):
         ('{"q0": {"query": "a", "limit": 0}}', "queries.q0.limit"),
         ('{"q0": {"query": "a", "type": "Unicorn"}}', "Unicorn"),
         ('{"q0": {"query": "a", "properties": [{"pid": "horn", "v": 1}]}}', "horn"),
-        ('{"q0": {"properties": [{"pid": "has_part", "v": "nothing"}]}}', "queries.q0"),
+        ('{"q0": {"properties": [{"pid": "has_part", "v": "nothing"}]}}', 'q0: "nothing"'),
         pytest.param(json.dumps({n: {"query": "a"} for n in range(257)}), "256", id="too many"),
     ],
 )

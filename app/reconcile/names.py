@@ -1,0 +1,100 @@
+"""What a name alone says. The matcher learned from whole entities, and a cell is often less."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import polars as pl
+
+from model.aligner import Aligner
+from model.aligner.search import folded
+from model.aligner.trained import Scores
+from model.graph.graph import Side
+from model.version import Version
+
+MOST_NAMESAKES = 50
+CONTRADICTED = -0.5  # properties that add less to a name's log-odds speak against it
+SUREST = 100.0  # log-odds; any more could overflow
+
+_RELIABILITY: WeakKeyDictionary[Version, float] = WeakKeyDictionary()
+
+
+def labelled(aligner: Aligner, text: str, side: Side) -> list[str]:
+    """The entities with this very label, whatever its case and accents."""
+    hits = aligner.search(text, side, MOST_NAMESAKES) if text.strip() else []
+    texts = pl.Series([text, *(hit.label for hit in hits)], dtype=pl.String)
+    wanted, *labels = pl.select(folded(pl.lit(texts))).to_series()
+    return [hit.id for hit, label in zip(hits, labels, strict=True) if label == wanted]
+
+
+def reliability(version: Version) -> float:
+    """How often a label that each graph has once belongs to a linked pair: Laplace's estimate."""
+    if version not in _RELIABILITY:
+        _RELIABILITY[version] = _linked_namesakes(version)
+    return _RELIABILITY[version]
+
+
+def _linked_namesakes(version: Version) -> float:
+    left, right = (
+        graph.entities.select(name=folded(pl.col("label")), alignable="alignable")
+        .with_row_index(str(side))
+        .filter("alignable", pl.col("name").is_unique())
+        for side, graph in zip(Side, version.graphs, strict=True)
+    )
+    ranking = version.ranking
+    links = pl.DataFrame({"left": ranking.left, "right": ranking.right}).filter(ranking.accepted)
+    namesakes = left.join(right, on="name")
+    linked = namesakes.join(links.cast(pl.UInt32), on=["left", "right"])
+    return (linked.height + 1) / (namesakes.height + 2)
+
+
+def bearers(aligner: Aligner, text: str, searched: Side) -> dict[str, float]:
+    """The searched entities that go by a name, themselves or through a link, and each one's share.
+
+    A namesake that only the other graph has takes its share too, since it may be the one meant.
+    """
+    shares = dict.fromkeys(labelled(aligner, text, searched), 1.0)
+    strangers = 0.0
+    for id in labelled(aligner, text, searched.other):
+        found = aligner.align(id, searched.other, 1)
+        if found.match is None:
+            strangers += 1
+        elif found.match not in shares:
+            shares[found.match] = found.candidates[0].probability
+            strangers += 1 - shares[found.match]
+    total = sum(shares.values()) + strangers
+    return {id: share / total for id, share in shares.items()}
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """Each candidate's odds against none of them, and those whose properties belie their name."""
+
+    odds: dict[str, float]
+    contradicted: set[str]
+
+
+def weigh(shares: Mapping[str, float], trust: float, whole: Scores, bare: Scores) -> Weighed:
+    """Namesakes share the odds of their name, and only the properties tell them apart.
+
+    `whole` is the matcher's view of the query, and `bare` that of its name alone. The name's
+    odds are those of `trust`, or the matcher's if it is surer.
+    """
+
+    def log_odds(scores: Scores, id: str) -> float:
+        """One that missed the list is taken to be as good as its last."""
+        if id in scores:
+            return scores[id].log_odds
+        return min((each.log_odds for each in scores.values()), default=0.0)
+
+    def exp(value: float) -> float:
+        return math.exp(min(value, SUREST))
+
+    name = max(trust / (1 - trust), sum(exp(bare[id].log_odds) for id in shares if id in bare))
+    added = {id: log_odds(whole, id) - log_odds(bare, id) if bare else 0.0 for id in shares}
+    odds = {id: exp(score.log_odds) for id, score in whole.items()}
+    odds |= {id: name * share * exp(added[id]) for id, share in shares.items()}
+    none = 1 + name * max(1 - sum(shares.values()), 0) if shares else 1
+    contradicted = {id for id in shares if added[id] < CONTRADICTED}
+    return Weighed({id: each / none for id, each in odds.items()}, contradicted)
