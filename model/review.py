@@ -1,6 +1,7 @@
 """What a person should look at: the pairs most worth judging, and the state of the whole."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -91,20 +92,26 @@ def candidates(aligner: Aligner, id: str, side: Side, limit: int) -> list[Pair]:
     pairs = []
     for candidate in aligner.align(id, side, limit).candidates:
         left, right = (id, candidate.id) if side is Side.LEFT else (candidate.id, id)
-        pairs.append(
-            judged.pop((left, right), None) or _pair(aligner, left, right, candidate.probability)
-        )
+        pairs.append(judged.pop((left, right), _pair(aligner, left, right, candidate.probability)))
     return [*pairs, *judged.values()]
 
 
-def decided(aligner: Aligner, about: tuple[Side, str] | None = None) -> list[Pair]:
+def decided(aligner: Aligner, about: tuple[Side, str] | None = None) -> Iterator[Pair]:
     """The decisions on entities that still exist, newest first; all, or those `about` one."""
-    return [
+    return (
         replace(_pair(aligner, each.left, each.right), verdict=each.verdict)
         for each in aligner.decisions()
         if about is None or (each.left, each.right)[about[0]] == about[1]
         if aligner.has(each.left, Side.LEFT) and aligner.has(each.right, Side.RIGHT)
-    ]
+    )
+
+
+def rivals(aligner: Aligner, left: str, right: str) -> list[Pair]:
+    """The links that would give way if these two were judged the same."""
+    found: list[tuple[str | None, str | None]] = [(left, aligner.align(left, Side.LEFT, 1).match)]
+    if not aligner.version.settings.many_to_one:
+        found.append((aligner.align(right, Side.RIGHT, 1).match, right))
+    return [_pair(aligner, a, b) for a, b in found if a and b and (a, b) != (left, right)]
 
 
 def standing(aligner: Aligner, left: str, right: str) -> Standing:
@@ -155,11 +162,12 @@ def _open_pairs(aligner: Aligner) -> pl.DataFrame:
 
 def _doubted_seeds(aligner: Aligner) -> list[Pair]:
     note = "A seed that the rest of the data speaks against."
+    judged = {(each.left, each.right) for each in aligner.decisions()}
     return [
         replace(_pair(aligner, seed.left, seed.right, seed.probability), note=note)
         for seed in aligner.version.summary.doubtful_seeds
         if aligner.has(seed.left, Side.LEFT) and aligner.has(seed.right, Side.RIGHT)
-        if standing(aligner, seed.left, seed.right) not in ("same", "different")
+        if (seed.left, seed.right) not in judged
     ]
 
 

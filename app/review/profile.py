@@ -10,7 +10,7 @@ from model.aligner.results import SIDES, Entity, GraphName
 from model.findings import Correspondence, Evidence
 from model.graph.graph import Side
 from model.graph.names import local_name, name_rank
-from model.review import Standing, standing
+from model.review import Pair, Standing, rivals, standing
 
 VALUES_SHOWN = 12
 PICTURES_SHOWN = 4
@@ -26,6 +26,9 @@ class Value:
     text: str
     id: str | None = None
     shared: bool = False
+
+
+Values = dict[Key, list[Value]]
 
 
 @dataclass(frozen=True)
@@ -52,26 +55,31 @@ class Profile:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two entities, whose first `paired` fields correspond one to one."""
+    """Two entities, whose first `paired` fields correspond one to one.
+
+    `rivals` are the links that either has with another entity, which `same` would replace.
+    """
 
     left: Profile
     right: Profile
     paired: int
     probability: float
     standing: Standing
+    rivals: list[Pair]
     evidence: tuple[Evidence, ...]
 
 
 def profile(aligner: Aligner, id: str, side: Side) -> Profile:
     entity = aligner.entity(id, side)
-    return _profile(aligner, entity, [_field(*item) for item in _values(entity).items()])
+    fields = [_field(*item) for item in _values(aligner, entity).items()]
+    return _profile(aligner, entity, fields)
 
 
 def comparison(aligner: Aligner, left: str, right: str) -> Comparison:
     entities = aligner.entity(left, Side.LEFT), aligner.entity(right, Side.RIGHT)
-    values = _values(entities[0]), _values(entities[1])
+    values = _values(aligner, entities[0]), _values(aligner, entities[1])
     rows = facing(values[0], values[1], aligner.version.summary.correspondences)
-    common = _common_neighbours(aligner, *entities)
+    common = _common_neighbours(aligner, *values)
 
     def fields(side: Side) -> Iterator[Field]:
         rest = dict(values[side])
@@ -87,6 +95,7 @@ def comparison(aligner: Aligner, left: str, right: str) -> Comparison:
         paired=len(rows),
         probability=pair.probability,
         standing=standing(aligner, left, right),
+        rivals=rivals(aligner, left, right),
         evidence=pair.evidence or (),
     )
 
@@ -96,7 +105,7 @@ def facing(
 ) -> list[tuple[Key, Key]]:
     """Pair each field at most once, in the left's order: as training found, or else by name."""
     offers: list[tuple[Key, Key]] = []
-    for each in sorted(learned, key=lambda each: -each.strength * each.support):
+    for each in learned:  # best first
         if each.kind == "attribute":
             offers.append(((each.left, "value"), (each.right, "value")))
         else:
@@ -110,25 +119,32 @@ def facing(
     return [(key, partner[key]) for key in left if key in partner]
 
 
-def _values(entity: Entity) -> dict[Key, list[Value]]:
-    """Names first, then other attributes, then relations."""
-    found: dict[Key, list[Value]] = defaultdict(list)
+def _values(aligner: Aligner, entity: Entity) -> Values:
+    """Names first, then other attributes, then relations. One that is mutual is shown once."""
+    found: Values = defaultdict(list)
     if entity.text:
         found["text", "value"].append(Value(entity.text))
     for name in sorted(entity.attributes, key=lambda name: name_rank(name) is None):
         found[name, "value"] += map(Value, entity.attributes[name])
     for edge in entity.neighbors:
-        key = edge.relation or "neighbour", edge.direction or "out"
-        found[key].append(Value(edge.label or local_name(edge.id), edge.id))
-    return dict(found)
+        if aligner.has(edge.id, SIDES[entity.graph]):
+            key = edge.relation or "neighbour", edge.direction or "out"
+            found[key].append(Value(edge.label or local_name(edge.id), edge.id))
+    return {
+        (name, kind): values
+        for (name, kind), values in found.items()
+        if kind != "in" or set(values) != set(found.get((name, "out"), ()))
+    }
 
 
-def _common_neighbours(aligner: Aligner, left: Entity, right: Entity) -> tuple[set[str], set[str]]:
+def _common_neighbours(aligner: Aligner, left: Values, right: Values) -> tuple[set[str], set[str]]:
     """The neighbours of each that are linked to a neighbour of the other."""
-    theirs = {edge.id for edge in right.neighbors}
-    mine = {edge.id for edge in left.neighbors[:NEIGHBOURS_COMPARED]}
-    links = {id: m for id in mine if (m := aligner.align(id, Side.LEFT, 1).match) and m in theirs}
-    return set(links), set(links.values())
+    mine, theirs = (
+        [v.id for each in side.values() for v in each if v.id] for side in (left, right)
+    )
+    partners = {id: aligner.align(id, Side.LEFT, 1).match for id in mine[:NEIGHBOURS_COMPARED]}
+    common = set(theirs).intersection(partners.values())
+    return {id for id, partner in partners.items() if partner in common}, common
 
 
 def _field(

@@ -1,6 +1,7 @@
 """The page's files, which hold no data, and the routes that it reads."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -72,7 +73,7 @@ async def candidates(aligner: CurrentAligner, graph: GraphName, id: str) -> list
 
 @router.get("/decisions")
 async def decisions(aligner: CurrentAligner) -> list[review.Pair]:
-    return (await offload(review.decided, aligner))[:DECISIONS]
+    return await offload(lambda: list(islice(review.decided(aligner), DECISIONS)))
 
 
 @router.get("/entity")

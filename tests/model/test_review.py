@@ -72,3 +72,9 @@ def test_the_overview_follows_decisions_and_removals(aligner):
     assert (after.left.entities, after.right.entities) == (299, 300)
     assert (after.same, after.different) == (1, 0)
     assert sum(after.spread.accepted) == after.links - before.summary.seeds - 1
+
+
+def test_rivals_are_the_links_that_a_verdict_of_same_would_replace(aligner):
+    aligner.decide("L99", "R210", "same")
+    assert review.rivals(aligner, "L99", "R210") == []
+    assert ids(review.rivals(aligner, "L99", "R255")) == [("L99", "R210"), ("L4", "R255")]

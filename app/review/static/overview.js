@@ -2,7 +2,7 @@
 
 import { download, get } from "./api.js";
 import { legend, meter, spreadChart, thresholdChart } from "./charts.js";
-import { count, fill, h, panel, percent } from "./dom.js";
+import { count, fill, h, panel, percent, wrapping } from "./dom.js";
 
 const tile = (name, figure, detail) =>
   h("div.panel.tile", h("dt", name), h("dd.big", figure), h("dd.hint", detail));
@@ -66,13 +66,13 @@ function correspondences(found, kind) {
   const row = ({ left, right, strength, support, note }) =>
     h(
       "tr",
-      h("td", left),
-      h("td", right, note && h("small", note)),
+      h("td", wrapping(left)),
+      h("td", wrapping(right), note && h("small", note)),
       h("td", h("div.strength", meter(strength), percent(strength))),
       h("td", count(support)),
     );
   const rows = found.filter((each) => each.kind === kind).map(row);
-  const head = ["Left", "Right", "Agreement", "Links"].map((name) => h("th", name));
+  const head = ["Left", "Right", "Agreement", "Support"].map((name) => h("th", name));
   return panel(
     `Corresponding ${kind}s`,
     "Learned from the links, whatever their names.",

@@ -1,6 +1,6 @@
 // Entities as a person reads them: pictures, values and neighbours, alone or face to face.
 
-import { count, entityLink, h } from "./dom.js";
+import { count, entityLink, h, wrapping } from "./dom.js";
 
 function heading({ graph, id, label, types, pictures }) {
   const picture = (data) => h("img", { src: `data:image/webp;base64,${data}`, alt: "Picture" });
@@ -9,7 +9,7 @@ function heading({ graph, id, label, types, pictures }) {
     h(
       "div.identity",
       h("p.side", `${graph} graph`),
-      h("h2", entityLink(graph, id, label)),
+      h("h2", entityLink(graph, id, wrapping(label))),
       h(
         "p",
         h("code", id),
@@ -28,7 +28,7 @@ function field(graph, { name, kind, values, more }) {
       id === null ? text : entityLink(graph, id, text),
     );
   return h(
-    "dl.field",
+    `dl.field.${graph}`,
     h("dt", name, arrow),
     values.map(value),
     more > 0 && h("dd.more", `${count(more)} more`),
@@ -37,7 +37,7 @@ function field(graph, { name, kind, values, more }) {
 
 const fields = ({ graph, fields }, from) =>
   h(
-    "div.rest",
+    `div.rest.${graph}`,
     fields.slice(from).map((each) => field(graph, each)),
   );
 
@@ -46,11 +46,13 @@ export const profileCard = (profile) => h("article.card", heading(profile), fiel
 /** The first `paired` fields of each side correspond, and share a row. */
 export function pairCard({ left, right, paired }) {
   const row = (mine, index) => [field("left", mine), field("right", right.fields[index])];
+  const unpaired = Math.max(left.fields.length, right.fields.length) > paired;
   return h(
     "article.card.pair",
     heading(left),
     heading(right),
     left.fields.slice(0, paired).map(row),
+    paired > 0 && unpaired && h("p.divider", "Without a counterpart"),
     fields(left, paired),
     fields(right, paired),
   );

@@ -29,7 +29,7 @@ export async function queueView(_, signal) {
   }
 
   const finished = () =>
-    empty("Nothing is left to judge", "Train again, and the model learns from your decisions.");
+    empty("The end of the queue", "Train again, and the model learns from your decisions.");
   await extend();
   if (!pairs.length) return finished();
   return workbench({ title: "Queue", hint: "Most useful first.", pairs, next, finished, signal });

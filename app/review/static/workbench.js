@@ -2,7 +2,7 @@
 
 import { get, post, remove } from "./api.js";
 import { evidenceChart, meter } from "./charts.js";
-import { fill, h, onKeys, panel, percent } from "./dom.js";
+import { entityLink, fill, h, onKeys, panel, percent } from "./dom.js";
 import { pairCard } from "./profile.js";
 
 const STANDING = {
@@ -13,16 +13,22 @@ const STANDING = {
   unlinked: "Not linked",
 };
 
-export const scorePanel = (probability, standing, note) =>
+export const scorePanel = (probability, standing, ...notes) =>
   h(
     "section.panel.score",
     h("p", h("strong", percent(probability)), " probability", standing),
     meter(probability),
-    note && h("p.hint", note),
+    notes.filter(Boolean).map((note) => h("p.hint", note)),
   );
 
 export const evidencePanel = (evidence) =>
   panel("Evidence", "What each reason adds to the log-odds.", evidenceChart(evidence));
+
+function rivalNote(pair, rival) {
+  const [own, graph] = rival.left === pair.left ? ["left", "right"] : ["right", "left"];
+  const link = entityLink(graph, rival[graph], rival[`${graph}_label`] ?? rival[graph]);
+  return [`The ${own} entity is linked to `, link, ". “Same” replaces that link."];
+}
 
 /** One line of a list of pairs or candidates. */
 export const choice = ({ title, subtitle, probability, status }, current, onclick) =>
@@ -53,7 +59,7 @@ export async function workbench({ title, hint, pairs, next, finished, signal }) 
     const found = pair && (await get("review/pair", { left: pair.left, right: pair.right }));
     index = target;
     if (!found) return fill(stage, finished());
-    const { probability, standing, evidence } = found;
+    const { probability, standing, rivals, evidence } = found;
     pair.verdict = ["same", "different"].includes(standing) ? standing : null;
     pair.status = pair.verdict ?? (pair.status === "skipped" ? "skipped" : null);
     pair.probability = probability;
@@ -61,7 +67,9 @@ export async function workbench({ title, hint, pairs, next, finished, signal }) 
       probability,
       h(`span.badge.${standing}`, STANDING[standing]),
       pair.note,
+      ...rivals.map((rival) => rivalNote(pair, rival)),
     );
+    scrollTo(0, 0);
     return fill(stage, pairCard(found), h("div.findings", score, evidencePanel(evidence)));
   }
 

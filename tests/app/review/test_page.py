@@ -67,6 +67,29 @@ def test_a_search_leads_to_two_entities_with_pictures_values_and_evidence(tab):
     assert tab.locator(".pictures img").first.evaluate("img => img.naturalWidth") > 0
 
 
+def test_the_chart_holds_every_reason_and_points_each_the_way_of_its_sign(tab, api):
+    evidence = api.get("/review/pair", params={"left": "L99", "right": "R210"}).json()["evidence"]
+    tab.goto("/#/entity?graph=left&id=L99")
+    expect_pair(tab, "L99", "R210")
+    expect(tab.locator(".evidence .for")).to_have_count(sum(e["weight"] >= 0 for e in evidence))
+    expect(tab.locator(".evidence .against")).to_have_count(sum(e["weight"] < 0 for e in evidence))
+
+
+def test_a_pair_names_the_link_that_it_would_replace(tab):
+    tab.goto("/#/entity?graph=left&id=L99")
+    expect_pair(tab, "L99", "R210")
+    press(tab, "ArrowRight")
+    partner = tab.locator(".score .hint", has_text="The left entity is linked to").locator("a")
+    expect(partner).to_have_attribute("href", "#/entity?graph=right&id=R210")
+
+
+def test_the_threshold_slider_reads_out_the_estimates(tab, api):
+    strictest = api.get("/review/overview").json()["summary"]["by_threshold"][-1]
+    tab.goto("/")
+    tab.get_by_label("Threshold", exact=True).press("End")
+    expect(tab.locator(".legend .rule")).to_contain_text(f"{strictest['links']} links from")
+
+
 def test_the_queue_is_worked_from_the_keyboard(tab, api):
     pairs = [(p["left"], p["right"]) for p in api.get("/review/queue").json()]
     tab.goto("/#/queue")
