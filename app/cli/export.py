@@ -2,6 +2,7 @@
 
 import gzip
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -38,7 +39,14 @@ def export(
     """Write the accepted links: left_id, right_id, probability, then labels."""
     from app.export import FORMATS, entities, format_for, write_links, write_table
 
-    name = format or (output and format_for(output)) or "tsv"
+    name = format or (format_for(output) if output else "tsv")
+    if name is None:
+        raise InputError(
+            f"{output}: no format has this suffix. Use one of "
+            f"{', '.join(known.suffix for known in FORMATS.values())}, or give --format."
+        )
+    if output and not output.parent.is_dir():
+        raise InputError(f"{output}: there is no folder {output.parent}.")
     if unmatched + embeddings + bool(top) > 1 or (embeddings and min_probability is not None):
         raise InputError(
             "--top, --unmatched and --embeddings each choose what to write: give one at most. "
@@ -53,13 +61,13 @@ def export(
 
     from model.aligner import Aligner
 
-    aligner = Aligner.open(bundle, device="cpu")
-    if embeddings:
-        data = write_table(entities.embeddings(aligner), name)
-    elif unmatched:
-        data = write_table(entities.unmatched(aligner, min_probability), name)
-    else:
-        data = write_links(aligner.links(top, min_probability), name)
+    with closing(Aligner.open(bundle, device="cpu")) as aligner:
+        if embeddings:
+            data = write_table(entities.embeddings(aligner), name)
+        elif unmatched:
+            data = write_table(entities.unmatched(aligner, min_probability), name)
+        else:
+            data = write_links(aligner.links(top, min_probability), name)
     if output is None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()

@@ -65,7 +65,8 @@ def read_options(
     for given in roles or ():
         column, _, role = (part.strip() for part in given.rpartition("="))
         if not column or role.lower() not in get_args(Role):
-            raise InputError(f"--role {given}: write COLUMN=ROLE, with one of {get_args(Role)}.")
+            known = ", ".join(get_args(Role))
+            raise InputError(f"--role {given}: write COLUMN=ROLE, with one of {known}.")
         chosen[column] = cast(Role, role.lower())
     return ReadOptions(
         types=tuple(types or ()),

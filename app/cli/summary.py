@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from model.findings import Summary
+from model.graph.names import local_name
 
 MOST_PAIRINGS = 3
 MOST_DOUBTS = 10
@@ -33,7 +34,10 @@ def _rows(summary: Summary) -> Iterator[tuple[str, Sequence[str]]]:
     for kind in ("relation", "attribute"):
         found = [pairing for pairing in summary.correspondences if pairing.kind == kind]
         found.sort(key=lambda pairing: -pairing.strength * pairing.support)
-        if lines := [f"{p.left} = {p.right}" + (p.note and f" ({p.note})") for p in found]:
+        if lines := [
+            f"{local_name(p.left)} = {local_name(p.right)}" + (p.note and f" ({p.note})")
+            for p in found
+        ]:
             yield f"{kind.title()}s", _first(lines, MOST_PAIRINGS)
     doubts = sorted(summary.doubtful_seeds, key=lambda seed: seed.probability)
     if lines := [f"{s.left} = {s.right} (probability {s.probability:.2f})" for s in doubts]:

@@ -30,11 +30,13 @@ FORMATS = {
     "sssom": Format(".sssom.tsv", "text/tab-separated-values", mappings.sssom, any_table=False),
     "oaei": Format(".rdf", "application/rdf+xml", mappings.alignment, any_table=False),
 }
+SYNONYMS = {"": "tsv", "txt": "tsv", "tab": "tsv", "ttl": "nt", "xml": "rdf"}
 
 
 def format_for(path: Path) -> str | None:
-    """The name of the format that a file's name asks for."""
-    name = "{}.{}".format(*stem_and_format(path))
+    """The name of the format that a file's name asks for; None if it asks for one that we lack."""
+    stem, suffix = stem_and_format(path)
+    name = f"{stem}.{SYNONYMS.get(suffix, suffix)}"
     fitting = [key for key, format in FORMATS.items() if name.endswith(format.suffix)]
     return max(fitting, key=lambda key: len(FORMATS[key].suffix), default=None)
 

@@ -7,6 +7,8 @@ import polars as pl
 from model.errors import InputError
 
 SHEET_ROWS = 2**20 - 1  # below the header
+PLAIN_NUMBER = r"^-\d+(\.\d+)?$"
+PLAIN_ID = r"^[-+@][\w.-]*$"  # such as @handle: it can call nothing, and must still join
 NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 
 
@@ -38,6 +40,8 @@ def xlsx(table: pl.DataFrame) -> bytes:
     sheet.freeze_panes = "A2"
 
     def as_text(text: str) -> object:
+        if not text.startswith(("=", "#")):  # else openpyxl would store a formula or an error
+            return text
         cell = WriteOnlyCell(sheet, text)
         cell.data_type = "s"
         return cell
@@ -60,11 +64,11 @@ def _flat(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _defused(table: pl.DataFrame) -> pl.DataFrame:
-    """An apostrophe goes before text that starts like a formula, unless it is a plain number."""
-    return table.with_columns(
-        pl.when(text.str.contains(r"^\s*[-=+@]") & ~text.str.contains(r"^-\d+(\.\d+)?$"))
-        .then("'" + text)
-        .otherwise(text)
-        .name.keep()
-        for text in map(pl.col, table.select(pl.col(pl.String)).columns)
-    )
+    """An apostrophe goes before text that starts like a formula, unless it is harmless."""
+
+    def defused(name: str) -> pl.Expr:
+        text, harmless = pl.col(name), PLAIN_ID if name.split("_")[-1] == "id" else PLAIN_NUMBER
+        risky = text.str.contains(r"^\s*[-=+@]") & ~text.str.contains(harmless)
+        return pl.when(risky).then("'" + text).otherwise(text).alias(name)
+
+    return table.with_columns(map(defused, table.select(pl.col(pl.String)).columns))

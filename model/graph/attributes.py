@@ -15,8 +15,9 @@ from model.graph.names import name_rank, words
 KINDS = get_args(Kind)
 SAMPLE = 200  # distinct values that decide an attribute's kind
 VALUE_SHARE = 0.6  # of them must read as values: "unknown" and the like may fill the rest
-CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "plz", "phone", "telephone", "tel"}
-CODE_WORDS |= {"fax", "isbn", "issn", "ean", "upc", "gtin", "sku", "mpn", "modelno", "ssn"}
+CONTACT_WORDS = {"zip", "zipcode", "postcode", "plz", "phone", "telephone", "tel", "fax"}
+CODE_WORDS = {"id", "code", "isbn", "issn", "ean", "upc", "gtin", "sku", "mpn", "modelno", "ssn"}
+CODE_WORDS |= CONTACT_WORDS
 DATE_WORDS = {"date", "born", "died", "dob", "birthday", "birthdate", "founded", "released"}
 DATE_WORDS |= {"created", "updated", "joined", "opened", "closed", "published", "since", "datum"}
 
@@ -62,15 +63,17 @@ def infer_attributes(
         told = options.role(reading.side, name)
         kind[name] = cast(Kind, told) if told in KINDS else kinds.get(name) or _kind(name, texts)
     valued = [name for name in kind if Attribute(kind[name]).is_value]
+    unclear = pl.col("either_mark") | pl.col("either_order")
     signs = (
         distinct.filter(pl.col("attribute").is_in(valued))
         .with_columns(text.str.strip_chars().str.replace_all(r"\s", " "))
+        .with_columns(**{sign: text.str.contains(pattern) for sign, pattern in _SIGNS.items()})
         .group_by("attribute")
-        .agg(**{sign: text.str.contains(pattern).sum() for sign, pattern in _SIGNS.items()})
+        .agg(pl.col(_SIGNS).sum(), unclear=text.filter(unclear).min())
         .sort("attribute")
     )
     found = {name: Attribute(kind[name]) for name in kind}
-    whole = signs.drop("attribute").sum().row(0, named=True)
+    whole = signs.drop("attribute", "unclear").sum().row(0, named=True)
     for own in signs.iter_rows(named=True):
         name = own["attribute"]
         comma = _settle(options.decimal_comma, own, whole, "comma", "point")
@@ -79,13 +82,13 @@ def infer_attributes(
         if comma is None and own["either_mark"] and kind[name] == "number":
             reading.note(
                 path,
-                f'"{name}": its numbers could have a decimal point or a decimal comma. '
+                f'"{name}": "{own["unclear"]}" could have a decimal point or a decimal comma. '
                 "Read with a point (1,234 is above a thousand); --decimal-comma changes that.",
             )
         if day_first is None and own["either_order"] and kind[name] == "date":
             reading.note(
                 path,
-                f'"{name}": its dates could have the day or the month first. '
+                f'"{name}": "{own["unclear"]}" could have the day or the month first. '
                 "Read month first (01/02 is in January); --day-first changes that.",
             )
         found[name] = Attribute(kind[name], False, bool(comma), bool(day_first))
@@ -101,10 +104,16 @@ def read_facts(facts: pl.DataFrame, attributes: Mapping[str, Attribute]) -> pl.D
     lower = text.str.head(10).str.to_lowercase()
     plain = text.cast(pl.Float64, strict=False)
     is_plain = valued & ~comma & plain.is_finite() & (~dated | (plain.abs() <= values.LAST_YEAR))
+    year, month, day = (
+        text.str.slice(start, length).cast(pl.Float64, strict=False)
+        for start, length in ((0, 4), (5, 2), (8, 2))
+    )
+    is_iso = dated & text.str.contains(r"^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$")
+    in_bulk = pl.when(is_plain).then(plain).when(is_iso).then(values.year_of(year, month, day))
     facts = (
         facts.with_columns(tidied(facts["text"]))
         .filter(~text.is_in(values.NO_VALUE), ~(valued & lower.is_in(values.NO_NUMBER)))
-        .with_columns(number=pl.when(is_plain).then(plain))
+        .with_columns(number=in_bulk)
     )
     rest = facts.filter(valued, pl.col("number").is_null()).select(name, text).unique()
     spelled = [values.read_value(value, attributes[key]) for key, value in rest.iter_rows()]

@@ -49,8 +49,8 @@ def read_mmkg(folder: Path, reading: Reading) -> Tables:
     files = {name.partition("_")[2]: path for name, path in _files(folder).items()}
     edges = read_loose_triples(files["entitytriples.txt"], reading)
     facts = read_loose_triples(files.get("numericaltriples.txt"), reading)
-    # YAGO15K's file of values leaves the namespace out of its ids.
-    iris = {id.partition("/resource/")[2]: id for id in {*edges["head"], *edges["tail"]}}
+    # YAGO15K's earlier file of values leaves the namespace out of its ids.
+    iris = {id.partition("/resource/")[2]: id for id in pl.concat(edges["head", "tail"]).unique()}
     facts = facts.select(id=pl.col("head").replace(iris), attribute="relation", text="tail")
     tables = _with_facts(folder, Tables(edges=edges), facts, reading)
     index = files.get("imageindex.txt")
@@ -81,8 +81,9 @@ def _read_rows(
     text = re.sub("\r\n?", "\n", text) if "\r" in text else text
     lines = pl.read_lines(text.encode())[:, 0]
     check_cell(path, lines.str.len_bytes().to_numpy().max(initial=0))
-    if loose:
-        lines = lines.str.replace(r"\s+\.\s*$", "").str.replace_all(r"[ \t]+", "\t")
+    if loose:  # DB15K has no space before a literal
+        lines = lines.str.replace(r"\s+\.\s*$", "").str.replace(r'^(\S+\s+<[^>]+>)"', '$1 "')
+        lines = lines.str.replace_all(r"[ \t]+", "\t")
     cells = lines.str.splitn("\t", len(columns)).struct.rename_fields(list(columns)).struct.unnest()
     cells = cells.select(pl.all().str.strip_chars())
     whole = cells.select(pl.all_horizontal((pl.all() != "").fill_null(False))).to_series()
@@ -117,4 +118,6 @@ def _read_h5(index: Path, store: Path, reading: Reading) -> pl.DataFrame:
         reading.report(index, f"entries missing from {store.name}", keys["key"].filter(~held))
         keys = keys.filter(held)
         vectors = np.stack([np.asarray(file[key], np.float32).ravel() for key in keys["key"]])
+    if not np.isfinite(vectors).all():
+        raise InputError(f"{store} holds numbers that are not finite.")
     return keys.select(pl.col("id").str.strip_chars("<>"), vector=pl.Series(vectors))

@@ -1,14 +1,16 @@
 """Finds the header of a table of entities, and gives each column its role."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
 
 from model.errors import InputError
-from model.graph.attributes import CODE_WORDS
+from model.graph.attributes import CODE_WORDS, CONTACT_WORDS
 from model.graph.files import Reading, examples
-from model.graph.names import NAME_WORDS, by_name_rank, name_rank, words
+from model.graph.ids import shape
+from model.graph.names import NAME_WORDS, THING_WORDS, by_name_rank, is_heading, name_rank, words
 from model.graph.options import Role
 from model.graph.pictures import PICTURE_WORDS, is_picture
 from model.graph.tables import Cells, filled
@@ -32,9 +34,15 @@ def find_header(head: list[Cells]) -> tuple[int, bool]:
         below_title = width < 3 or all(filled(above) < filled(row) for above in head[:start])
         if usual and below_title and filled(row) > width / 2 and not any(map(_is_value, row)):
             return start, True
+    if len(head[0]) == 1:  # a bare list, whose first line may well be an entity
+        first, second = (is_heading(row[0] or "") for row in (head[0], head[:2][-1]))
+        words_below = min((len(words(row[0] or "")) for row in head[1:]), default=0)
+        if first or second:
+            return int(not first), True
+        return 0, len(words(head[0][0] or "")) == 1 < words_below
     start = next(i for i, row in enumerate(head) if filled(row) + (row[0] is None) >= 0.8 * width)
     named = any(name_rank(cell) or _plain(cell) in ID_NAMES for cell in head[start] if cell)
-    return start, named or not any(map(_is_value, head[start]))
+    return start, named or not _is_data(head[start], head[start + 1 :])
 
 
 def assign_roles(path: Path, table: pl.DataFrame, reading: Reading) -> dict[str, Role | None]:
@@ -56,7 +64,7 @@ def assign_roles(path: Path, table: pl.DataFrame, reading: Reading) -> dict[str,
 
 def natural_key(table: pl.DataFrame, names: list[str]) -> str | None:
     """For a table without ids: a code or a name that tells every row apart."""
-    codes = [name for name in names if CODE_WORDS.intersection(words(name)[-1:])]
+    codes = [name for name in names if (CODE_WORDS - CONTACT_WORDS) & set(words(name)[-1:])]
     labels = by_name_rank([name for name in names if name_rank(name)])
     texts = [name for name in names if values_of(table[name]).str.contains(r"\p{L}").all()]
     codes += [n for n in table.columns[:1] if n in texts and _is_code(table[n])]
@@ -72,10 +80,10 @@ def most_name_like(table: pl.DataFrame, names: list[str]) -> str | None:
         texts = values_of(table[name]).unique()
         fit = int(texts.str.contains(r"^[^@/]*\p{L}[\p{L} ]").sum()) + len(texts) / 10
         length = int(texts.str.len_chars().sum()) / max(len(texts), 1)
-        named = 4 if set(NAME_WORDS).intersection(words(name)) else 1
+        named = 4 if set(NAME_WORDS) & set(words(name)) else 2 if _plain(name) in THING_WORDS else 1
         return named * fit * min(1, 60 / max(length, 1))
 
-    return max(names, key=score, default=None)
+    return max((name for name in table.columns if name in names), key=score, default=None)
 
 
 def values_of(column: pl.Series) -> pl.Series:
@@ -128,6 +136,16 @@ def _is_row_number(column: pl.Series) -> bool:
     counts_up = numbers.count() == len(column) > 1 and (numbers.diff().drop_nulls() == 1).all()
     named = _plain(column.name) in ROW_NUMBER_NAMES
     return counts_up and (named or (numbers[0] in (0, 1) and len(column) >= 10))
+
+
+def _is_data(row: Cells, below: list[Cells]) -> bool:
+    """It holds values, other than a run of years, or starts with a code like those below it."""
+    found = [cell for cell in row if cell and _is_value(cell)]
+    years = [int(cell) for cell in found if re.fullmatch(r"(19|20)\d\d", cell)]
+    if len(years) == len(found) > 1 and all(0 < b - a <= 10 for a, b in pairwise(years)):
+        return all(re.fullmatch(r"(19|20)\d\d", other[-1] or "") for other in below)
+    shapes = {shape(other[0] or "") for other in (row, *below)}
+    return bool(found) or (bool(below) and len(shapes) == 1 and "9" in shapes.pop())
 
 
 def _is_value(cell: str | None) -> bool:

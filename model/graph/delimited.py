@@ -12,7 +12,7 @@ import polars as pl
 
 from model.errors import InputError
 from model.graph import limits
-from model.graph.names import name_rank
+from model.graph.names import is_heading, name_rank
 
 SEPARATORS = "\t|;,"  # of two that fit equally well, the first is less likely to be mere text
 NO_SEPARATOR = "\x1f"
@@ -90,5 +90,14 @@ def _separator(lines: pl.Series, separators: str) -> str:
         return max(widths.values(), default=0) if widths.total() >= min(lone, 5 + lone / 2) else 0
 
     best = max(separators, key=fit)
-    names_only = head and best not in head[0] and name_rank(head[0])  # "name", then "Doe, Jane"
-    return best if fit(best) and not names_only else NO_SEPARATOR
+    return best if fit(best) and not _is_one_column(head, best) else NO_SEPARATOR
+
+
+def _is_one_column(head: list[str], separator: str) -> bool:
+    """`company`, then `Acme, Inc.`; but not a title of one word, then `id, name`."""
+    first, *rest = (line.strip(' "') for line in head)
+    if separator in first or not is_heading(first):
+        return False
+    prose = separator == "," and not any(re.search(r",\S", line) for line in rest)
+    header = any(is_heading(cell.strip()) for line in rest[:1] for cell in line.split(separator))
+    return bool(name_rank(first)) or (prose and not header)

@@ -10,10 +10,11 @@ from model.graph.attributes import infer_attributes, unified
 from model.graph.build import Tables
 from model.graph.delimited import SEPARATORS
 from model.graph.files import Reading
-from model.graph.ids import resolve
+from model.graph.ids import resolve, shape
 from model.graph.names import words
 from model.graph.records import UNNAMED_RELATION
-from model.graph.tables import Cells, filled, read_table
+from model.graph.tables import EDGE_NAMES, Cells, filled, read_table
+from model.graph.values import read_date
 
 NAMES = {
     "head": "(head|source|src|from|subject|subj|start|h|s|(entity|node|id) ?1)( id| entity| node)?",
@@ -39,7 +40,7 @@ def read_edges(path: Path, ids: pl.Series, reading: Reading) -> pl.DataFrame:
             return start, True
         return start, False
 
-    table = read_table(path, reading, find_header, SEPARATORS + " ")
+    table = read_table(path, reading, find_header, SEPARATORS + " ", (*EDGE_NAMES, "links"))
     if table.is_empty():
         reading.note(path, "it holds no edges.")
         return Tables().edges
@@ -63,8 +64,8 @@ def read_edges(path: Path, ids: pl.Series, reading: Reading) -> pl.DataFrame:
 def as_triples(table: pl.DataFrame) -> pl.DataFrame | None:
     """The table of a file that is a whole graph, if it has a row for each triple and not entity."""
     names = tuple(table.columns)
-    if (parts := len(_named(names))) and (parts == table.width or (parts, table.width) == (3, 4)):
-        return table
+    if (parts := _named(names)) and (len(parts), table.width) in ((2, 2), (3, 3), (3, 4)):
+        return None if _is_period(table[parts["head"]]) else table
     if table.dtypes != [pl.String] * 3:
         return None
     heads, relations, tails = table
@@ -85,7 +86,7 @@ def read_triples(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
     """A relation whose tails are neither heads nor shaped like them is an attribute."""
     triples = _edges(path, table, pl.Series(dtype=pl.String), reading)
     heads = triples["head"].unique()
-    shapes = {_shape(id) for id in heads.gather(heads.hash().arg_sort().head(200))}
+    shapes = {shape(id) for id in heads.gather(heads.hash().arg_sort().head(200))}
     tails = triples.group_by("relation").agg(
         pl.col("tail").bottom_k_by(pl.col("tail").hash(), 20),
         linked=pl.col("tail").is_in(heads.implode()).mean(),
@@ -93,7 +94,7 @@ def read_triples(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
     literal = [
         relation
         for relation, sample, linked in tails.iter_rows()
-        if linked < 0.2 and 2 * sum(_shape(tail) in shapes for tail in sample) < len(sample)
+        if linked < 0.2 and 2 * sum(shape(tail) in shapes for tail in sample) < len(sample)
     ]
     is_fact = pl.col("relation").is_in(literal)
     facts = triples.filter(is_fact).select(id="head", attribute="relation", text="tail")
@@ -138,8 +139,8 @@ def _named(row: Cells) -> dict[str, str]:
     return found if "head" in found and "tail" in found else {}
 
 
-def _shape(id: str) -> str:
-    """`Q42` and `L7` are both `a9`; every IRI has one shape."""
-    return (
-        "iri" if "://" in id or id[:1] == "/" else re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", id))
-    )
+def _is_period(starts: pl.Series) -> bool:
+    """`start` and `end`, or `from` and `to`, may be when an entity began and ended."""
+    if starts.name.lower() not in ("start", "from") or starts.dtype != pl.String:
+        return False
+    return all(read_date(t) or re.fullmatch(r"[12]\d{3}", t) for t in starts.drop_nulls().head(50))

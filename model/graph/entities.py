@@ -1,5 +1,6 @@
 """A table with a row for each entity."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from model.graph.attributes import KINDS, infer_attributes, unified
 from model.graph.build import Tables
 from model.graph.columns import assign_roles, most_name_like, natural_key
 from model.graph.files import Reading
+from model.graph.names import is_heading
 from model.graph.options import Role
 from model.graph.pictures import find_pictures, read_vectors
+from model.graph.values import read_quantity
 
 TOTAL = r"(?i)^(grand )?(totals?|sum|summe|gesamt):?$"
 
@@ -19,12 +22,13 @@ TOTAL = r"(?i)^(grand )?(totals?|sum|summe|gesamt):?$"
 def read_entities(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
     if table.is_empty():
         raise InputError(f"{path} has no rows of data.")
-    if (
-        table.height > 2
-        and table.tail(1).to_series().cast(str, strict=False).str.contains(TOTAL)[0]
-    ):
+    if table.height > 2 and _is_total(table.row(-1)):
         reading.note(path, "the last row holds totals, and is skipped.")
         table = table.head(-1)
+    if table.width == 1 and not is_heading(table.columns[0]):
+        name = table.columns[0]
+        first = f'"{table[0, 0]}", is an entity' if name[:1] == "#" else f'"{name}", is the header'
+        reading.note(path, f"it has a single column, whose first line, {first}.")
     empty = [column.name for column in table if not column.count()]
     reading.report(path, "empty columns", empty)
     table = table.drop(empty)
@@ -34,6 +38,11 @@ def read_entities(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
     reading.report(path, "rows without an id, skipped", nameless.to_series().head(ids.null_count()))
     table, ids = table.filter(ids.is_not_null()), ids.drop_nulls()
     repeated = ids.filter(ids.is_duplicated()).unique().sort()
+    if len(rounded := repeated.filter(repeated.str.contains(r"^\d[.,]\d+E\+\d+$"))):
+        raise InputError(
+            f'{path}: several rows have the id "{rounded[0]}", a long number that a spreadsheet '
+            "has rounded. Export the ids again, as text."
+        )
     reading.report(path, "ids on several rows, each read as one entity", repeated)
 
     def having(*wanted: Role | None) -> list[pl.Series]:
@@ -69,6 +78,12 @@ def read_entities(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
         if columns:
             tables = replace(tables, **{role + "s": read_vectors(path, ids, columns[0])})  # type: ignore[arg-type]
     return tables
+
+
+def _is_total(row: tuple[object, ...]) -> bool:
+    """The word, and then only numbers: Total is also a company."""
+    first, *rest = [cell for cell in row if isinstance(cell, str)] or [""]
+    return bool(re.match(TOTAL, first) and len(row) > 1 and all(map(read_quantity, rest)))
 
 
 def _ids(

@@ -34,6 +34,8 @@ class Reading:
     hashes: dict[str, str] = field(default_factory=dict)
     roles: dict[str, Role] = field(default_factory=dict)
     """What each column was taken for."""
+    held: dict[Path, bytes] = field(default_factory=dict)
+    """The files that are looked at twice, which a pipe would not allow."""
 
     def note(self, path: Path, text: str) -> None:
         self.notes.append(f"{path}: {text}")
@@ -45,6 +47,9 @@ class Reading:
 
     def chunks(self, path: Path) -> Iterator[bytes]:
         """The file's bytes, unpacked if it is gzipped."""
+        if path in self.held:
+            yield self.held[path]
+            return
         with blamed_on(path, OSError, EOFError, zlib.error), path.open("rb") as file:
             limits.check_size(path, size := path.stat().st_size, size)
             packed = file.peek(2).startswith(b"\x1f\x8b")
@@ -86,8 +91,10 @@ def blamed_on(path: Path, *errors: type[BaseException], advice: str = "") -> Ite
 
 
 def examples(cases: Sequence[object] | pl.Series, count: int = 3) -> str:
-    shown = [f'"{case[:80]}"' if isinstance(case, str) else str(case) for case in cases[:count]]
-    return ", ".join(shown) + (", ..." if len(cases) > count else "")
+    """The first few that differ."""
+    first = list(dict.fromkeys(cases[: 100 * count]))
+    shown = [f'"{case[:80]}"' if isinstance(case, str) else str(case) for case in first[:count]]
+    return ", ".join(shown) + (", ..." if max(len(first), len(cases) / 100) > count else "")
 
 
 def stem_and_format(path: Path) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """One side of an alignment, whatever files it came from."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import cached_property
 from typing import Literal
@@ -89,9 +89,9 @@ class Graph:
 
     def types_named(self, name: str) -> list[str]:
         """The type of that name, or those that differ from it in case, prefix or namespace."""
-        known = categories(self.types["type"])
+        known = self._bare_types
         bare = {name.lower(), name.rpartition(":")[2].lower()}
-        return [name] if name in known else [t for t in known if local_name(t).lower() in bare]
+        return [name] if name in known else [type for type in known if known[type] in bare]
 
     @cached_property
     def main_attribute(self) -> str | None:
@@ -105,6 +105,16 @@ class Graph:
     @cached_property
     def edges_by_tail(self) -> pl.DataFrame:
         return self.edges.sort("tail", "relation", "head").rechunk()
+
+    @cached_property
+    def blanks(self) -> dict[str, tuple[pl.DataFrame, pl.Schema]]:
+        """By name: each table without its rows, and its schema, which Polars would build anew."""
+        tables = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: (t.clear(), t.schema) for name, t in tables.items() if name != "attributes"}
+
+    @cached_property
+    def _bare_types(self) -> dict[str, str]:
+        return {type: local_name(type).lower() for type in categories(self.types["type"])}
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

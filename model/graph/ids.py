@@ -30,6 +30,13 @@ def resolve(ids: pl.Series, known: pl.Series) -> pl.Series:
     return ids.replace(strangers, found)
 
 
+def shape(id: str) -> str:
+    """`Q42` and `L7` are both `a9`; every IRI has one shape."""
+    if "://" in id or id[:1] == "/":
+        return "iri"
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", id))
+
+
 def iri_of(id: str, side: Side) -> str:
     """The id itself if it is an IRI. Else one is minted, which `id_of` reads back."""
     return id if _is_iri(id) else MINTED.format(side=side) + quote(id, safe="")

@@ -20,7 +20,7 @@ def check_size(path: Path, unpacked: int, packed: int) -> None:
     if unpacked > max(FREE_BYTES, EXPANSION * packed):
         raise InputError(
             f"{path} unpacks to over {EXPANSION} times its size, which real data does not. "
-            "If you trust it, unpack it first."
+            "If you trust it, unpack it or save it as CSV."
         )
 
 

@@ -12,24 +12,28 @@ from pyoxigraph import RdfFormat
 from model.errors import InputError
 from model.graph.benchmarks import read_loose_triples
 from model.graph.delimited import read_delimited
-from model.graph.files import Reading, blamed_on
+from model.graph.files import CHUNK, Reading, blamed_on, stem_and_format
 from model.graph.ids import id_of
+from model.graph.names import words
 from model.graph.rdf import SAME
 from model.graph.statements import read_statements, syntax_of
 
 SAME_IN_SSSOM = ("owl:sameAs", "skos:exactMatch", "owl:equivalentClass")
+SSSOM_SUFFIXES = ("tsv", "csv", "txt", "sssom", "")
+SSSOM_HEADER = r"(?im)^(?=.*\bsubject[ _]?id\b)(?=.*\bpredicate[ _]?id\b)"
 
 Link = tuple[str, str, str, bool]  # left, relation, right, and whether it says "the same"
 
 
 def read_mappings(path: Path, reading: Reading) -> pl.DataFrame | None:
     """`left` and `right` ids; None if the file is in none of these formats."""
-    start = next(reading.chunks(path), b"").removeprefix(b"\xef\xbb\xbf").lstrip()
+    reading.held[path] = reading.data(path)
+    start = reading.held[path][:CHUNK].removeprefix(b"\xef\xbb\xbf").lstrip()
     if re.match(rb"\S+\s<SameAs>\s", start):
         return read_loose_triples(path, reading).select(left="head", right="tail")
     if start.startswith(b"<") and re.search(rb"<(\w+:)?Alignment[\s>]", start):
         links = _read_alignment(path, reading)
-    elif re.match(rb"(#.*\n)*(.*\t)?subject_id\t", start) and b"\tpredicate_id" in start:
+    elif stem_and_format(path)[1] in SSSOM_SUFFIXES and re.search(SSSOM_HEADER.encode(), start):
         links = _read_sssom(path, reading)
     elif syntax := syntax_of(path) or (re.match(rb"(<\S+> ){3}\.", start) and RdfFormat.N_TRIPLES):
         statements = read_statements(path, reading, syntax).iter_rows()
@@ -63,20 +67,22 @@ def _resource(element: ElementTree.Element) -> str | None:
 
 
 def _read_sssom(path: Path, reading: Reading) -> list[Link]:
-    lines = reading.text(path).splitlines(keepends=True)
-    start = next(place for place, line in enumerate(lines) if not line.startswith("#"))
+    lines = re.split("\r\n?|\n", reading.text(path))
+    start = next((n for n, line in enumerate(lines) if re.match(SSSOM_HEADER, line)), 0)
+    comments = filter(None, (re.fullmatch("#(.*)", _unpadded(s)) for s in lines[:start]))
     with blamed_on(path, yaml.YAMLError, AttributeError, TypeError, ValueError, RecursionError):
-        metadata = yaml.safe_load("".join(line[1:] for line in lines[:start])) or {}
-        prefixes = dict(metadata.get("curie_map", {}))
+        metadata = yaml.safe_load("\n".join(comment[1] for comment in comments))
+        prefixes = dict(metadata.get("curie_map", {})) if isinstance(metadata, dict) else {}
 
     def expanded(curie: str) -> str:
         prefix, _, local = curie.partition(":")
         return f"{prefixes[prefix]}{local}" if prefix in prefixes else curie
 
-    grid = read_delimited(path, "".join(lines[start:]), "\t").drop("line").fill_null("")
-    header, *rows = grid.rows()
-    if "object_id" not in header:
-        raise InputError(f"{path} looks like SSSOM, but has no column object_id.")
+    grid = read_delimited(path, "\n".join(lines[start:])).drop("line").fill_null("")
+    names, *rows = grid.select(pl.all().str.strip_chars()).rows()
+    header = ["_".join(words(name)) for name in names]
+    if not {"subject_id", "object_id"} <= set(header):
+        raise InputError(f"{path} looks like SSSOM, but lacks the column subject_id or object_id.")
     links = []
     for row in filter(any, rows):
         said = dict(zip(header, row, strict=True))
@@ -84,3 +90,9 @@ def _read_sssom(path: Path, reading: Reading) -> list[Link]:
         left, right = expanded(said["subject_id"]), expanded(said["object_id"])
         links.append((left, relation, right, relation in SAME_IN_SSSOM))
     return links
+
+
+def _unpadded(line: str) -> str:
+    """A spreadsheet pads the lines of metadata with empty cells, and may quote them."""
+    line = line.rstrip("\t,;")
+    return line[1:-1].replace('""', '"') if line.startswith('"') else line

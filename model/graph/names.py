@@ -10,6 +10,11 @@ NAME_WORDS = (
     *("naam", "bezeichnung", "名称", "名前", "название", "surname", "firstname", "lastname"),
     *("fullname", "names", "labels", "alias", "aliases", "synonym", "synonyms"),
 )
+# What a table's rows are often of. A column that is called so is likely to name them.
+THING_WORDS = (
+    *("company", "firm", "business", "organization", "organisation", "institution", "supplier"),
+    *("vendor", "customer", "client", "person", "product", "item", "address", "text"),
+)
 # Words before "name" that leave it the entity's own, as "capital name" does not.
 OWN_NAME_WORDS = (
     *("pref", "preferred", "display", "full", "common", "official", "legal", "entity", "last"),
@@ -44,6 +49,13 @@ def name_rank(name: str) -> tuple[int, ...] | None:
         return None
     qualifier = 1 + OWN_NAME_WORDS.index(parts[0]) if len(parts) > 1 else 0
     return qualifier, NAME_WORDS.index(parts[-1]), language
+
+
+def is_heading(text: str) -> bool:
+    """Whether a line on its own is more like the name of a column than like a value or a title."""
+    *before, last = words(text) or ("",)
+    named = len(before) < 3 and last in (*NAME_WORDS, "id", "description")
+    return named or (text.isidentifier() and (text.islower() or last in THING_WORDS))
 
 
 def by_name_rank(names: list[str]) -> list[str]:

@@ -41,10 +41,11 @@ def commonest(names: pl.Series, count: int = 8) -> str:
 
 
 def column_profiles(graph: Graph, roles: Mapping[str, Role]) -> list[ColumnProfile]:
-    """A table's columns in their order, then any other attributes, the commonest first."""
+    """A table's columns in their order, then other attributes by use, with borrowed ones last."""
     found = {}
     facts = graph.facts.group_by("attribute").agg(pl.len(), pl.col("text", "number").head(SAMPLES))
-    facts = facts.sort("len", "attribute", descending=[True, False])
+    borrowed = [name for name, how in graph.attributes.items() if how.borrowed]
+    facts = facts.sort(pl.col("attribute").is_in(borrowed), -pl.col("len").cast(int), "attribute")
     for name, count, texts, numbers in facts.iter_rows():
         how = graph.attributes[name]
         role = f"{how.kind} (borrowed)" if how.borrowed else how.kind

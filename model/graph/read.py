@@ -20,10 +20,8 @@ from model.graph.options import ReadOptions, Role
 from model.graph.pictures import find_pictures, named_after_ids
 from model.graph.rdf import read_rdf
 from model.graph.statements import syntax_of
-from model.graph.tables import TABLE_FORMATS, read_table
+from model.graph.tables import EDGE_NAMES, ENTITY_NAMES, TABLE_FORMATS, read_table
 
-ENTITY_STEMS = ("entities", "nodes", "vertices")
-EDGE_STEMS = ("relations", "edges", "relationships", "triples")
 GLOBAL_ID = r"^(https?://|urn:)"
 DEFAULTS = ReadOptions()
 
@@ -131,9 +129,9 @@ def _read_folder(folder: Path, reading: Reading) -> Tables:
     files = [path for path in listing(folder) if path.is_file()]
     rdf = [path for path in files if syntax_of(path)]
     tabular = [p for p in files if stem_and_format(p)[1] in TABLE_FORMATS and p not in rdf]
-    edges = [path for path in tabular if stem_and_format(path)[0] in EDGE_STEMS]
+    edges = [path for path in tabular if stem_and_format(path)[0] in EDGE_NAMES]
     others = [path for path in tabular if path not in edges]
-    main = [path for path in others if stem_and_format(path)[0] in ENTITY_STEMS]
+    main = [path for path in others if stem_and_format(path)[0] in ENTITY_NAMES]
     main = main or rdf or [path for path in others if stem_and_format(path)[1] != "txt"]
     if not (main or edges) or (len(main) > 1 and main != rdf):
         raise InputError(

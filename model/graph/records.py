@@ -23,8 +23,7 @@ Rows = dict[str, list[tuple[Any, ...]]]  # by the name of a Graph's table
 
 def graph_of(records: Sequence[Record], like: Graph) -> tuple[Graph, list[list[Ignored]]]:
     """The records, in order and without edges, in the vocabulary of `like`; and the misfits."""
-    names = ("entities", "facts", "types", "pictures", "picture_vectors", "text_vectors")
-    rows: Rows = {name: [] for name in names}
+    rows: Rows = {name: [] for name in like.blanks}
     ignored = [
         [
             *_add_facts(rows, entity, record, like),
@@ -36,8 +35,8 @@ def graph_of(records: Sequence[Record], like: Graph) -> tuple[Graph, list[list[I
     for entity, record in enumerate(records):
         pictures = {digest_of(data): data for data in record.pictures}
         rows["pictures"] += [(entity, key, None, pictures[key]) for key in sorted(pictures)]
-    tables = {name: _table(found, getattr(like, name)) for name, found in rows.items()}
-    return Graph(edges=like.edges.clear(), attributes=like.attributes, **tables), ignored
+    tables = {name: _table(found, *like.blanks[name]) for name, found in rows.items()}
+    return Graph(attributes=like.attributes, **tables), ignored
 
 
 def record_of(graph: Graph, entity: int) -> Record:
@@ -84,9 +83,8 @@ def edited(
         old = old.with_columns(ids.gather(old[key]).alias(key) for key in keys if key != "id")
         old = old.filter(~pl.col(key).is_in(gone) for key in keys)
         old = old.cast({pl.Enum: pl.String}).drop("number", strict=False)
-        return pl.concat([old, _table(rows.get(name, []), old)]).rename(
-            {"entity": "id"}, strict=False
-        )
+        new = _table(rows[name], old.clear(), old.schema)
+        return pl.concat([old, new]).rename({"entity": "id"}, strict=False)
 
     owned = ("facts", "types", "pictures", "picture_vectors", "text_vectors")
     tables = Tables(joined("entities", "id"), joined("edges", "head", "tail"))
@@ -96,8 +94,7 @@ def edited(
 
 def _added_rows(graph: Graph, added: Mapping[str, Record], removed: set[str]) -> Rows:
     """Unlike `graph_of`, it keeps unknown attributes and types: training can learn them."""
-    names = ("entities", "edges", "facts", "types", "pictures", "picture_vectors", "text_vectors")
-    rows: Rows = {name: [] for name in names}
+    rows: Rows = {name: [] for name in graph.blanks}
     for id, record in added.items():
         rows["entities"].append((id, None, True))
         for name, texts in _described(record, graph.main_attribute or "name"):
@@ -162,8 +159,11 @@ def _add_vectors(rows: Rows, entity: int | str, record: Record, like: Graph) -> 
     return ignored
 
 
-def _table(rows: list[tuple[Any, ...]], like: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame(rows, schema=like.schema, orient="row") if rows else like.clear()
+def _table(rows: list[tuple[Any, ...]], blank: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    if not rows:
+        return blank
+    columns = zip(schema.items(), zip(*rows, strict=True), strict=True)
+    return pl.DataFrame([pl.Series(name, values, dtype) for (name, dtype), values in columns])
 
 
 def _rows(table: pl.DataFrame, key: str, entity: int) -> pl.DataFrame:

@@ -25,6 +25,10 @@ SYNTAXES = {
     "jsonld": RdfFormat.JSON_LD,
     **dict.fromkeys(("rdf", "owl", "xml"), RdfFormat.RDF_XML),
 }
+ADVICE: dict[RdfFormat | None, str] = {
+    RdfFormat.JSON_LD: "MoAlign fetches nothing: put any remote @context into the file.",
+    RdfFormat.RDF_XML: "Of XML, only RDF/XML is read.",
+}
 COLUMNS = dict.fromkeys(("subject", "predicate", "object", "tag"), pl.String)
 BATCH = 100_000
 # The one remote context in wide use says little more than this.
@@ -58,10 +62,7 @@ def read_statements(
         chunks = _checked_turtle(path, chunks)
     base = path.absolute().as_uri()
     batches = [pl.DataFrame(schema=COLUMNS)]
-    advice = "MoAlign fetches nothing: put any remote @context into the file."
-    with blamed_on(
-        path, SyntaxError, expat.ExpatError, advice=advice * (syntax == RdfFormat.JSON_LD)
-    ):
+    with blamed_on(path, SyntaxError, expat.ExpatError, advice=ADVICE.get(syntax, "")):
         quads = parse(io.BufferedReader(_Stream(chunks)), syntax, base_iri=base, lenient=True)
         rows = _rows(path, quads, reading, blank_prefix)
         try:

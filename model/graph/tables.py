@@ -1,12 +1,10 @@
 """Any table format, as columns of text."""
 
 import io
-import json
 import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,13 +15,17 @@ from model.errors import InputError
 from model.graph import limits
 from model.graph.delimited import SEPARATORS, grid_of, read_delimited
 from model.graph.files import Reading, blamed_on, examples, stem_and_format
-from model.graph.values import spell
+from model.graph.nested import columns_of, json_rows
+from model.graph.values import as_text
 
 TABLE_FORMATS = (
     *("csv", "tsv", "tab", "psv", "txt", "xlsx", "xlsm"),
     *("parquet", "json", "jsonl", "ndjson"),
 )
+ENTITY_NAMES = ("entities", "nodes", "vertices")
+EDGE_NAMES = ("relations", "edges", "relationships", "triples")
 HEAD_ROWS = 30  # the header is among the first rows that are not empty
+VALUE_BYTES = 8  # what a value costs in memory at the least, however well a run of them packs
 
 Cells = tuple[str | None, ...]
 FindHeader = Callable[[list[Cells]], tuple[int, bool]]
@@ -31,21 +33,28 @@ FindHeader = Callable[[list[Cells]], tuple[int, bool]]
 
 
 def read_table(
-    path: Path, reading: Reading, find_header: FindHeader, separators: str = SEPARATORS
+    path: Path,
+    reading: Reading,
+    find_header: FindHeader,
+    separators: str = SEPARATORS,
+    keys: tuple[str, ...] = ENTITY_NAMES,
 ) -> pl.DataFrame:
     """Columns of String, of List(String) and, from Parquet, of Binary or lists of floats.
 
-    A column without a name is called `#3`, by its place. Empty cells are null.
+    A column without a name is called `#3`, by its place. Empty cells are null. Of several lists
+    in a JSON file, or sheets in a workbook, one that is named in `keys` comes first.
     """
     match stem_and_format(path)[1]:
         case "parquet":
             table = _cleaned(path, _read_parquet(path, reading))
         case "json" | "jsonl" | "ndjson":
-            table = _cleaned(path, _read_json(path, reading))
+            table = _json_table(path, json_rows(path, reading, keys), reading, find_header)
         case "xlsx" | "xlsm":
-            table = _headed(path, _read_sheet(path, reading), reading, find_header)
-        case "xls" | "ods" | "numbers" | "zip":
+            table = _headed(path, _read_sheet(path, reading, keys), reading, find_header)
+        case "xls" | "ods" | "numbers" | "xlsb" | "pdf" | "docx" | "html" | "db" | "sqlite":
             raise InputError(f"{path}: this format is not read. Save it as xlsx or CSV.")
+        case "zip" | "tar" | "tgz" | "7z" | "bz2" | "xz" | "zst":
+            raise InputError(f"{path}: of packed files only gzip is read. Unpack it first.")
         case _:
             grid = read_delimited(path, reading.text(path), separators)
             table = _headed(path, grid, reading, find_header)
@@ -78,6 +87,12 @@ def _headed(
     reading.report(path, "rows above the table, skipped", above)
     body = grid.slice(start + has_header)
     header = head[start] if has_header else (None,) * (grid.width - 1)
+    if has_header:  # files that were joined end to end
+        cells = zip(grid.columns[1:], header, strict=True)
+        again = pl.all_horizontal(pl.col(column).eq_missing(name) for column, name in cells)
+        if len(lines := body.filter(again)["line"]):
+            reading.report(path, "lines that repeat the header, skipped", lines)
+            body = body.filter(~again)
     last = max((place for place, name in enumerate(header) if name), default=len(header))
     names: dict[str, str] = {}
     for place, (column, name) in enumerate(zip(grid.columns[1:], header, strict=True)):
@@ -93,7 +108,7 @@ def _headed(
     return pl.DataFrame([body[column].alias(name) for column, name in names.items()])
 
 
-def _read_sheet(path: Path, reading: Reading) -> pl.DataFrame:
+def _read_sheet(path: Path, reading: Reading, keys: tuple[str, ...]) -> pl.DataFrame:
     import openpyxl  # slow to import, and seldom needed
 
     data = reading.data(path)
@@ -113,18 +128,19 @@ def _read_sheet(path: Path, reading: Reading) -> pl.DataFrame:
         # The first that is a table, rather than a cover page or a few remarks.
         used = [title for title, size in sizes.items() if size]
         tables = [title for title in used if sizes[title] > max(sizes.values()) / 3]
-        title = reading.options.sheet if len(sheets) > 1 else None
-        title = title or next(iter(tables or sheets))
+        title = reading.options.sheet if len(sheets) > 1 and keys == ENTITY_NAMES else None
+        title = title or next(iter([t for t in used if t.lower() in keys] or tables or sheets))
         if title not in sheets:
             raise InputError(f'{path} has no sheet "{title}", only {examples(list(sheets), 20)}.')
         others = [other for other in used if other != title]
-        reading.report(path, f'sheets beside "{title}", skipped (--sheet picks one)', others)
+        advice = " (--sheet picks one)" * (keys == ENTITY_NAMES)
+        reading.report(path, f'sheets beside "{title}", skipped{advice}', others)
         return grid_of(path, _sheet_rows(path, sheets[title]))
 
 
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[tuple[int, list[str | None]]]:
     for line, row in enumerate(sheet.rows, 1):
-        cells = [_as_text(cell.value, cell.number_format) for cell in row]
+        cells = [as_text(cell.value, cell.number_format) for cell in row]
         while cells and cells[-1] is None:
             cells.pop()
         limits.check_shape(path, 1, len(cells))
@@ -132,24 +148,19 @@ def _sheet_rows(path: Path, sheet: Any) -> Iterator[tuple[int, list[str | None]]
             yield line, cells
 
 
-def _as_text(value: object, number_format: str | None = None) -> str | None:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int | float) and value % 1 == 0 and abs(value) < 1e16:
-        padded = number_format and not number_format.strip("0")  # 501, shown as 00501
-        return str(int(value)).zfill(len(number_format or "") if padded else 0)
-    if isinstance(value, float):
-        return spell(value)
-    if isinstance(value, datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    return None if value is None else str(value).encode(errors="ignore").decode()
-
-
 def _read_parquet(path: Path, reading: Reading) -> pl.DataFrame:
-    with blamed_on(path, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        scan = pl.scan_parquet(reading.data(path))
-        limits.check_shape(path, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        table = scan.collect()
+    from pyarrow import ArrowException, BufferReader, parquet
+
+    data = reading.data(path)
+    damage = (pl.exceptions.PolarsError, pl.exceptions.PanicException, ArrowException, OSError)
+    with blamed_on(path, *damage):
+        footer = parquet.read_metadata(BufferReader(data))
+        limits.check_shape(path, footer.num_rows, footer.num_columns)
+        groups = map(footer.row_group, range(footer.num_row_groups))
+        parts = [group.column(n) for group in groups for n in range(footer.num_columns)]
+        size = sum(part.total_uncompressed_size + VALUE_BYTES * part.num_values for part in parts)
+        limits.check_size(path, size, len(data))
+        table = pl.read_parquet(data)
         return pl.DataFrame([part for column in table for part in _flat(path, column, 0)])
 
 
@@ -166,72 +177,18 @@ def _flat(path: Path, column: pl.Series, depth: int) -> Iterator[pl.Series]:
         yield column
     elif dtype.is_integer() or dtype == pl.Date:
         yield column.cast(pl.String)
+    elif not dtype.is_nested():
+        yield pl.Series(column.name, map(as_text, column.to_list()), pl.String)
     else:
-        yield from _columns_of(path, [{column.name: value} for value in column.to_list()])
+        yield from columns_of(path, [{column.name: value} for value in column.to_list()])
 
 
-def _read_json(path: Path, reading: Reading) -> pl.DataFrame:
-    text = reading.text(path).strip()
-    decoder, values, end = json.JSONDecoder(strict=False), [], 0
-    try:
-        with blamed_on(path, ValueError):
-            while end < len(text):  # one value, or one on each line
-                value, end = decoder.raw_decode(text, end)
-                values.append(value)
-                while end < len(text) and text[end].isspace():
-                    end += 1
-    except RecursionError:
-        limits.check_nesting(path, limits.NESTING + 1)
-    records = _records(values[0]) if len(values) == 1 else values
-    return _columns_of(path, [_as_object(record) for record in records])
-
-
-def _records(value: Any) -> list[Any]:
-    """The rows of `[...]`, of `{"data": [...]}` and of `{"an id": {...}}`."""
-    if not isinstance(value, dict):
-        return value if isinstance(value, list) else [value]
-    lists = [
-        v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict | list)
-    ]
-    if lists and "id" not in value:
-        return max(lists, key=len)
-    if value and all(isinstance(inner, dict) for inner in value.values()):
-        return [{"id": key, **inner} for key, inner in value.items()]
-    return [value]
-
-
-def _as_object(record: Any) -> dict[str, Any]:
-    if isinstance(record, dict):
-        return record
-    cells = record if isinstance(record, list) else [record]
-    return {f"#{place}": cell for place, cell in enumerate(cells, 1)}
-
-
-def _columns_of(path: Path, records: list[dict[str, Any]]) -> pl.DataFrame:
-    columns: dict[str, dict[int, list[str]]] = {}
-    for row, record in enumerate(records):
-        for name, text in _leaves(path, "", record, 0):
-            columns.setdefault(name, {}).setdefault(row, []).append(text)
-        limits.check_shape(path, len(records), len(columns))
-    table, rows = [], range(len(records))
-    for name, cells in columns.items():
-        if any(len(texts) > 1 for texts in cells.values()):
-            column = pl.Series(name, [cells.get(row) for row in rows], pl.List(pl.String))
-        else:
-            column = pl.Series(name, [cells.get(row, [None])[0] for row in rows], pl.String)
-        table.append(column)
-    return pl.DataFrame(table)
-
-
-def _leaves(path: Path, name: str, value: Any, depth: int) -> Iterator[tuple[str, str]]:
-    limits.check_nesting(path, depth)
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            key = (_as_text(key) or "").strip()
-            yield from _leaves(path, f"{name}.{key}" if name else key, inner, depth + 1)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _leaves(path, name, inner, depth + 1)
-    elif (text := _as_text(value)) is not None:
-        limits.check_cell(path, len(text))
-        yield name, text
+def _json_table(
+    path: Path, rows: list[Any], reading: Reading, find_header: FindHeader
+) -> pl.DataFrame:
+    if all(isinstance(row, dict) for row in rows):
+        return _cleaned(path, columns_of(path, rows))
+    if any(isinstance(row, dict) for row in rows):
+        raise InputError(f"{path}: some of its rows are objects and some are not.")
+    cells = ([*map(as_text, row if isinstance(row, list) else [row])] for row in rows)
+    return _headed(path, grid_of(path, enumerate(cells, 1)), reading, find_header)

@@ -3,9 +3,14 @@
 import math
 import re
 import unicodedata
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from typing import TypeVar
+
+import polars as pl
 
 from model.graph.graph import Attribute
+
+Number = TypeVar("Number", float, pl.Expr)
 
 NO_VALUE = (
     *("", "n/a", "N/A", "null", "NULL", "\\N", "NaN"),  # but Null and NA are names
@@ -58,6 +63,10 @@ _DATES = [
         r"(?P<year>\d{4})-(?P<month>\d\d)",
         r"(?P<one>\d\d?)(?P<s>[-/.])(?P<two>\d\d?)(?P=s)(?P<year>\d{4})",
         r"(?P<one>\d\d?)/(?P<two>\d\d?)/(?P<short_year>\d\d)",
+        r"(?P<one>\d\d)(?P<s>[-.])(?P<two>\d\d)(?P=s)(?P<short_year>\d\d)",
+        # A span of time counts as its start.
+        r"(?P<year>[12]\d{3}) ?[-/\u2013] ?(?:[12]\d{3}|9999)",
+        r"(?P<year>[12]\d{3})-?(?P<month>\d\d)-?(?P<day>\d\d)/\d{4}-?\d\d-?\d\d",
         rf"(?:{_DAY}[- ](?:of |de )?)?{_NAMED_MONTH},?[- ](?:de )?(?P<year>\d{{4}})",
         rf"{_DAY}-{_NAMED_MONTH}-(?P<short_year>\d\d)",
         rf"(?:\w+day, )?{_NAMED_MONTH} {_DAY},? (?P<year>\d{{4}})",
@@ -75,6 +84,22 @@ def spell(number: float) -> str:
     """A number as text that reads back the same, with or without a decimal comma."""
     text = repr(number)
     return text + "0" if _GROUPED.fullmatch(text.lstrip("-")) else text
+
+
+def as_text(value: object, number_format: str | None = None) -> str | None:
+    """A typed cell as text."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="ignore").decode()
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float) and value % 1 == 0 and abs(value) < 1e16:
+        padded = number_format and not number_format.strip("0")  # 501, shown as 00501
+        return str(int(value)).zfill(len(number_format or "") if padded else 0)
+    if isinstance(value, float):
+        return None if math.isnan(value) else spell(value)
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    return None if value is None else str(value)
 
 
 def is_missing(text: str, attribute: Attribute) -> bool:
@@ -96,7 +121,10 @@ def read_value(text: str, attribute: Attribute) -> float | None:
 
 def read_quantity(text: str, decimal_comma: bool = False) -> tuple[float, str] | None:
     """A number and its unit. `decimal_comma` settles only what could be either, like `1.234`."""
-    found = _QUANTITY.fullmatch(unicodedata.normalize("NFKC", text[:200]))
+    text = unicodedata.normalize("NFKC", text[:200])
+    if text[:1] + text[-1:] == "()":  # an accountant's minus
+        text = f"-{text[1:-1]}"
+    found = _QUANTITY.fullmatch(text)
     if not found:
         return None
     digits = re.sub("[ '\u2019]", "", found["digits"])
@@ -125,11 +153,17 @@ def read_date(text: str, day_first: bool = False) -> float | None:
         if month > 12 or (day_first and day <= 12):
             month, day = day, month
     else:
-        month = int(part["month"]) if part["month"].isdecimal() else _MONTH.get(part["month"], 99)
+        named = part.get("month", "1")
+        month = int(named) if named.isdecimal() else _MONTH.get(named, 99)
         day = int(part.get("day", 1))
     # Two-digit years turn over at 30, as in the spreadsheets that write them.
     year = int(part["year"]) if "year" in part else 1930 + (int(part["short_year"]) - 30) % 100
     return _decimal_year(year, month, day)
+
+
+def year_of(year: Number, month: Number, day: Number) -> Number:
+    """Every month counts as 31 days. Polars would round a division in its own way."""
+    return year + ((month - 1) * 31 + day - 1) * (1 / 372)
 
 
 def _number_as_date(number: float) -> float | None:
@@ -146,4 +180,4 @@ def _number_as_date(number: float) -> float | None:
 def _decimal_year(year: int, month: int, day: int) -> float | None:
     if month > 12 or day > 31:
         return None
-    return year + (max(month, 1) - 1) / 12 + (max(day, 1) - 1) / 372
+    return year_of(float(year), max(month, 1), max(day, 1))

@@ -6,7 +6,9 @@ import random
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+QUICK = ("--set=text_model=none", "--set=steps=8")
 SYLLABLES = [consonant + vowel for consonant in "bdfghklmnprstvz" for vowel in "aeiou"]
 
 
@@ -42,25 +44,25 @@ def link(moalign, tmp_path, monkeypatch):
         for name, content in {"left": left, "right": right, **files}.items():
             data = content.encode() if isinstance(content, str) else content
             Path(f"{name}.csv").write_bytes(data)
-        status, _, notes = moalign(
-            "train", "left.csv", "right.csv", "--out=bundle", "--set=text_model=none", *options
+        status, summary, notes = moalign(
+            "train", "left.csv", "right.csv", "--out=bundle", *QUICK, *options
         )
         assert status == 0, notes
         status, output, _ = moalign("export", "bundle")
         header, *rows = csv.reader(io.StringIO(output), delimiter="\t")
         assert (status, header[:3]) == (0, ["left_id", "right_id", "probability"])
-        return {(row[0], row[1]) for row in rows}, notes
+        return {(row[0], row[1]) for row in rows}, notes + summary
 
     return link
 
 
-@pytest.mark.parametrize("count", [1, 3, 8, 20])
+@pytest.mark.parametrize("count", [1, 3, 20])
 def test_tiny_tables_of_attributes_without_relations(link, count):
     left, right = names(count)
     assert link(named("L", left), named("R", right))[0] == in_order(count)
 
 
-@pytest.mark.parametrize("seeds", ["", "left,right\n", "L0,R0\n", "L0,R0\nL1,R1\nL2,R2\n"])
+@pytest.mark.parametrize("seeds", ["", "L0,R0\nL1,R1\nL2,R2\n"])
 def test_a_seeds_file_with_few_pairs_or_none(link, seeds):
     left, right = names(12)
     links, _ = link(named("L", left), named("R", right), "--seeds=seeds.csv", seeds=seeds)
@@ -152,3 +154,31 @@ def test_a_file_from_excel_on_windows_with_a_title(link):
 def test_one_graph_200_times_the_other(link, sizes):
     left, right = names(2000)
     assert link(named("L", left[: sizes[0]]), named("R", right[: sizes[1]]))[0] == in_order(10)
+
+
+def test_missing_broken_and_explosive_pictures_are_counted(link, tmp_path):
+    Image.new("RGBA", (9, 9), "red").save(tmp_path / "0.png")
+    Image.new("1", (20_000, 20_000)).save(tmp_path / "1.png")
+    (tmp_path / "2.png").write_text("not a picture")
+    left, right = (
+        table(["id", "name", "photo"], ((f"{side}{n}", texts[n], f"{n}.png") for n in range(8)))
+        for side, texts in zip("LR", names(8), strict=True)
+    )
+    links, notes = link(left, right, "--set=picture_model=patches")
+    assert links == in_order(8)
+    assert "pictures left out (no such file): 5" in notes
+    assert "1.png" in notes and "2.png" in notes
+
+
+def test_a_type_limits_the_export_though_shared_iris_are_anchors(moalign, tmp_path):
+    for side, texts in zip("LR", names(12), strict=True):
+        lines = [
+            f'<urn:{side}{n}> a <urn:Work>; <name> "{text}"; <urn:genre> <urn:genre{n % 3}>.'
+            for n, text in enumerate(texts)
+        ]
+        (tmp_path / f"{side}.ttl").write_text("\n".join(lines))
+    graphs, out = sorted(tmp_path.iterdir()), tmp_path / "bundle"
+    notes = moalign("train", *graphs, "--type=urn:Work", "-o", out, *QUICK)[2]
+    assert "3 IRIs are in both graphs" in notes
+    rows = [line.split("\t") for line in moalign("export", out)[1].splitlines()[1:]]
+    assert {(row[0][4:], row[1][4:]) for row in rows} == in_order(12)

@@ -17,7 +17,8 @@ from model.graph.graph import Side
 from model.graph.record import Record
 
 MOALIGN = [sys.executable, "-m", "app.cli"]
-QUICK = [f"--set={change}" for change in ("text_model=none", "picture_model=patches", "rounds=3")]
+CHANGES = ("text_model=none", "picture_model=patches", "rounds=3", "steps=8")
+QUICK = [f"--set={change}" for change in CHANGES]
 
 
 @contextmanager
@@ -49,7 +50,7 @@ def test_help_lists_the_commands_without_loading_a_heavy_library():
     with started("--help", PYTHONPROFILEIMPORTTIME="1") as child:
         output, imports = child.communicate()
 
-    commands = re.findall(r"^  (\w+) ", output, re.MULTILINE)
+    commands = re.findall(r"^  ([a-z]+) ", output, re.MULTILINE)
     assert commands == ["demo", "inspect", "train", "evaluate", "export", "serve"]
     loaded = {line.split()[-1] for line in imports.splitlines()}
     assert "typer" in loaded
@@ -133,6 +134,12 @@ def test_evaluate_and_train_apply_the_journal(moalign, bundle, sample_folder, go
         ("evaluate BUNDLE lost.tsv", "lost.tsv"),
         ("evaluate BUNDLE empty.tsv", "empty.tsv holds no pairs"),
         ("export BUNDLE -o nowhere/links.tsv", "nowhere"),
+        ("export BUNDLE -o links.json", "no format has this suffix"),
+        ("export BUNDLE -o .", "directory"),
+        ("export BUNDLE --unmatched --format nt", "can only hold links"),
+        ("inspect empty.tsv", "has no rows"),
+        ("inspect SAMPLE --role name=title", "write COLUMN=ROLE"),
+        ("inspect SAMPLE --encoding klingon", "unknown encoding"),
         ("serve nowhere --port 0", "nowhere does not exist"),
     ],
 )

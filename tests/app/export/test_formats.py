@@ -52,6 +52,12 @@ def test_text_that_starts_like_a_formula_is_defused(name, separator):
     assert rows[3][0] == "'=1+1"
 
 
+def test_an_id_is_changed_only_if_it_could_run():
+    ids = ["@handle", "-Lx_9", "+4930", "=A1", "+cmd|' /C calc'!A0", "@SUM(A1)"]
+    lines = write_table(pl.DataFrame({"left_id": ids}), "tsv").decode().splitlines()
+    assert lines[1:] == ids[:3] + [f"'{id}" for id in ids[3:]]
+
+
 def test_a_workbook_holds_text_as_text():
     sheet = openpyxl.load_workbook(io.BytesIO(write_links(LINKS, "xlsx"))).active
     cells = [(sheet[place].value, sheet[place].data_type) for place in ("D2", "A4", "C3")]

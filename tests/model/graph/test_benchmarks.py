@@ -63,6 +63,20 @@ def test_the_mmkg_release_is_read_as_published(write, values, edges):
     ]
 
 
+@pytest.mark.parametrize("gap", ["", " "])  # DB15K's lines, and YAGO15K's
+def test_mmkg_s_literals_may_touch_their_predicate(write, read, values, gap):
+    who, xsd = '<http://x/resource/Al_"B"_Cy>', "^^<http://www.w3.org/2001/XMLSchema#"
+    folder = write("D/D_EntityTriples.txt", f"{who} <http://x/knows> {who} .\n").parent
+    write(
+        "D/D_NumericalTriples.txt",
+        f'{who} <born>{gap}"1914-07-01"{xsd}date> .\n'
+        f'{who} <diedOnDate>{gap}"1976.0401"{xsd}degrees> .\n'
+        f'{who} <long>{gap}"-84.125"{xsd}float> .\n',
+    )
+    expected = {"born": 1914.5, "diedondate": 1976.25, "long": -84.125}
+    assert values(read(folder)) == {who[1:-1]: expected}
+
+
 def test_a_folder_without_two_graphs_is_explained(write, tmp_path):
     write("left/entities.csv", "id\n1\n")
     with pytest.raises(InputError, match="Give LEFT and RIGHT"):

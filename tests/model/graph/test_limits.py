@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zipfile
 
+import polars as pl
 import pytest
 
 from model.errors import InputError
@@ -38,6 +39,12 @@ def zip_bomb():
     return file.getvalue()
 
 
+def parquet_bomb():
+    table = pl.select(n=pl.repeat(True, 20_000_000))
+    table.write_parquet(file := io.BytesIO(), row_group_size=table.height)
+    return file.getvalue()
+
+
 def entity_bomb():
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
     return (
@@ -54,6 +61,7 @@ def test_bombs_are_refused_under_a_memory_cap(write):
         "a.csv.gz": (gzip_bomb(b"1,a\n"), "unpacks to over 200 times"),
         "a.nt.gz": (gzip_bomb(b"<urn:a> <urn:b> <urn:c> .\n"), "unpacks to over 200 times"),
         "a.xlsx": (zip_bomb(), "unpacks to over 200 times"),
+        "a.parquet": (parquet_bomb(), "unpacks to over 200 times"),
         "a.rdf": (entity_bomb(), "XML entities"),
         "wide.csv": ("," * 4000 + "\n" + "a,b\n" * 100_000, "cells, the limit"),
         "a.json": ("[" * DEEP + "]" * DEEP, "nested over 64"),

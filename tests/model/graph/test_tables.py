@@ -30,6 +30,7 @@ RECORDS = [
     {"id": "b2", "name": "Bob Stone", "born": "1990-01-01", "area": 83871.0, "zip": "10115"},
     {"id": "c3", "name": "Cy Young", "born": "2001-07-01", "area": 0.25, "zip": "80331"},
 ]
+COLUMNS = {key: [row[key] for row in RECORDS] for key in RECORDS[0]}
 SAVED = {
     "clean.csv": CLEAN,
     "packed.CSV.gz": gzip.compress(CLEAN.encode()),
@@ -52,6 +53,12 @@ SAVED = {
     "list.json": json.dumps(RECORDS),
     "wrapped.json": json.dumps({"count": 3, "data": RECORDS}, indent=1),
     "keyed.json": json.dumps({row["id"]: row for row in RECORDS}),
+    "joined.csv": CLEAN.replace("b2,", CLEAN.splitlines()[0] + "\nb2,"),
+    "deep.json": json.dumps({"meta": {"page": 1}, "response": {"items": RECORDS}}),
+    "node-link.json": json.dumps({"nodes": RECORDS, "links": [{"source": 1, "target": 2}] * 9}),
+    "lists.json": json.dumps(COLUMNS),
+    "pandas.json": json.dumps({key: dict(enumerate(cells)) for key, cells in COLUMNS.items()}),
+    "split.json": json.dumps({"columns": [*COLUMNS], "data": [[*r.values()] for r in RECORDS]}),
     "lines.jsonl": "\n".join(map(json.dumps, RECORDS)) + "\n\n",
 }
 
@@ -59,6 +66,40 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_a_table_reads_the_same_however_it_was_saved(read, values, name):
     assert values(read(SAVED[name], name)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("company\nAcme, Inc.\nFoo, Ltd\n", {"Acme, Inc.", "Foo, Ltd"}),
+        ("Acme Corp\nFoo Ltd\n", {"Acme Corp", "Foo Ltd"}),
+        ("Our customers\n\ncompany\nAcme\nFoo\n", {"Acme", "Foo"}),
+        ("customers\nid, name\n1, Acme\n2, Foo\n", {"1", "2"}),
+        ("L1,Acme\nL2,Foo\n", {"L1", "L2"}),
+        ("country,2019,2020\nFrance,1.5,2\nPeru,3,4\n", {"France", "Peru"}),
+        ("id,label,start,end\n1,War,1914,1918\n2,Peace,1919,1939\n", {"1", "2"}),
+        ("name,land\nShell,UK\nEni,Italy\nTotal,France\n", {"Shell", "Eni", "Total"}),
+        ("city,firm,phone\nParis,Acme,+33 1\nRome,Foo,+39 6\n", {"Acme", "Foo"}),
+    ],
+)
+def test_no_row_is_lost_to_a_wrong_guess_at_the_layout(read, text, ids):
+    assert set(read(text).graph.entities["id"]) == ids
+
+
+def test_ids_that_a_spreadsheet_rounded_together_are_refused(read):
+    with pytest.raises(InputError, match="a spreadsheet has rounded"):
+        read("id,name\n1.23457E+12,A\n1.23457E+12,B\n")
+
+
+def test_one_workbook_can_hold_entities_and_edges(read, edges, tmp_path):
+    book = openpyxl.Workbook()
+    sheets = {"Edges": [["source", "target"], [1, 2]], "People": [["id", "name"], [1, "A"]]}
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path := tmp_path / "book.xlsx")
+    assert edges(read(path, sheet="People", edges=(path, None))) == {("1", "related_to", "2")}
 
 
 def test_parquet_keeps_its_types(read, values, tmp_path):

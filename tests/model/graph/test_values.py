@@ -1,7 +1,11 @@
+from datetime import date, timedelta
+
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from model.graph.attributes import read_facts
 from model.graph.graph import Attribute
 from model.graph.values import read_date, read_quantity, read_value, spell, tidy
 
@@ -21,6 +25,7 @@ THIRD_OF_MAY_1982 = 1982 + 4 / 12 + 2 / 372
         ("0,125", 0.125, ""),
         ("\u22123.5e2", -350, ""),
         ("$399.00", 399, ""),
+        ("(1,200.50)", -1200.5, ""),
         ("12 %", 12, "%"),
         ("1.5 million km²", 1.5e6, "km2"),
         ("46,738 (2025 est.)", 46738, ""),
@@ -47,7 +52,7 @@ def test_the_decimal_mark_settles_only_what_is_ambiguous():
     [
         *("1982-05-03", "1982/5/3", "1982-05-03T10:20:00Z", "3 May 1982", "3rd of May 1982"),
         *("May 3, 1982", "3. Mai 1982", "03-May-82", "5/3/1982", "5/3/82", "1982年5月3日"),
-        *("30074", "19820503"),
+        *("30074", "19820503", "05-03-82", "19820503/19841231", "1982-05-03/1983-01-01"),
     ],
 )
 def test_one_day_in_every_spelling_is_one_number(text):
@@ -58,6 +63,18 @@ def test_unknown_parts_of_a_date_count_as_the_first():
     texts = ["1929-##-##", "1929-07-##", "19##-##-##", "July 1929", "-0044-01-01"]
     assert [read_date(text) for text in texts] == [1929, 1929.5, 1900, 1929.5, -44]
     assert read_date("2020-13-01") is None
+
+
+def test_a_span_of_years_counts_as_its_start():
+    texts = ["1913/1915", "1913\u20131915", "1913/9999", "0000/9999", "1234-5678"]
+    assert [read_date(text) for text in texts] == [1913, 1913, 1913, None, None]
+
+
+def test_a_column_of_dates_gives_exactly_what_each_gives_alone():
+    days = [str(date(1950, 1, 1) + timedelta(17 * n)) for n in range(1500)]
+    facts = pl.DataFrame({"attribute": "born", "text": days})
+    found = read_facts(facts, {"born": Attribute("date")})
+    assert dict(found["text", "number"].rows()) == {day: read_date(day) for day in days}
 
 
 @settings(derandomize=True)
