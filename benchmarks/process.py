@@ -32,10 +32,9 @@ class Service:
         self.process.wait()
 
     def memory(self) -> float:
-        """The main process's resident megabytes."""
-        return (
-            int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.process.pid)])) / 1024
-        )
+        """The main process's own megabytes, on Linux. Mapped files come and go, so do not count."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return sum(map(int, re.findall(r"(?:RssAnon|VmSwap):\s*(\d+)", status))) / 1024
 
 
 @contextmanager

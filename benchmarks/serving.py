@@ -186,7 +186,7 @@ def others(bench: Bench, ids: Sequence[str], bodies: Sequence[Body]) -> Rows:
     best = bench.aligner.links(top=1).select("left_id", "right_id").rows()
     pairs = list(islice(cycle(best), 9_000))
     pairs += zip(islice(cycle(ids), 1_000), cycle(rights))  # wrong pairs, which rank slowly
-    labels = [bench.aligner.label(id, Side.LEFT) or id for id in ids[:20]]
+    labels = [bench.aligner.label(id, Side.RIGHT) or id for id in rights[:20]]
     post, get, client = bench.post, bench.get, bench.service.client
     calls: dict[str, tuple[Callable[[Any], object], Sequence[Any]]] = {
         "`/evaluate`, 10,000 pairs, a tenth of them wrong": (

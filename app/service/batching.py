@@ -3,10 +3,11 @@
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 
 from app.service.monitoring import BATCHES
 from app.service.schemas import Description
+from app.service.threads import pool
 from model.aligner import Aligner
 from model.aligner.results import SIDES, Encoding
 from model.errors import InputError
@@ -34,7 +35,7 @@ class Batcher:
 
     def __init__(self) -> None:
         self._waiting: deque[tuple[Aligner, Description, Future[Outcome]]] = deque()
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="moalign-encode")
+        self._thread = pool(1, "encode")
 
     async def encode(self, aligner: Aligner, description: Description) -> Encoding:
         future: Future[Outcome] = Future()

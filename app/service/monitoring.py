@@ -22,9 +22,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.service.errors import Problem, json_response
+from app.service.settings import SHARED_METRICS
 from index.errors import MoAlignError
-
-SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"  # names the folder where workers pool their counts
 
 log = logging.getLogger("moalign")
 

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, TypeVar, TypeVarTuple
 
 from fastapi import Depends, Request
 
 from app.service.monitoring import SWAPS, describe, log
+from app.service.threads import pool
 from index.bundle import current_version
 from index.errors import BundleError
 from model.aligner import Aligner
@@ -17,7 +17,8 @@ from model.version import Version
 RETRY_SECONDS = 30  # a version that was refused may only have been half copied
 
 # Enough that one long job does not hold up the short ones; more would only crowd the event loop.
-_THREADS = ThreadPoolExecutor(4, thread_name_prefix="moalign")
+_THREADS = pool(4, "work")
+_REPLAY = pool(1, "replay")  # so that it does not queue behind them
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -41,7 +42,7 @@ class Runtime:
         """With every write that any worker has acknowledged."""
         aligner = self.aligner
         if aligner.is_stale:
-            await asyncio.to_thread(aligner.refresh)  # not behind the model work that is queued
+            await asyncio.wrap_future(_REPLAY.submit(aligner.refresh))
         return aligner
 
     async def watch(self, poll_seconds: float) -> None:

@@ -1,6 +1,7 @@
 """Runs the application on uvicorn, in this process or in several."""
 
 import gc
+import logging
 import multiprocessing
 import os
 import signal
@@ -16,9 +17,7 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from app.service.factory import create_app
-from app.service.monitoring import SHARED_METRICS, log
-from app.service.settings import ServiceSettings
+from app.service.settings import SHARED_METRICS, ServiceSettings
 from index.bundle import read_version
 from index.errors import MoAlignError
 
@@ -35,6 +34,8 @@ _LOGGING = {
         "uvicorn": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
     },
 }
+
+log = logging.getLogger("moalign")
 
 
 def serve(
@@ -96,11 +97,16 @@ def _supervise(config: uvicorn.Config, listener: socket.socket) -> None:
 
 
 def _load(bundle: Path, settings: ServiceSettings, url: str) -> FastAPI:
+    """Late imports let a bad setting be refused at once, and keep a supervisor small."""
+    from app.service.factory import create_app
+    from app.service.threads import share_cores
+
     app = create_app(bundle, settings)
-    sys.setswitchinterval(SWITCH_INTERVAL)
     gc.freeze()  # or each full collection stalls requests while it walks torch's objects
-    version = app.state.runtime.aligner.version.id
-    log.info("Serving version %s at %s (API at %s/docs)", version, url, url)
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    version = app.state.runtime.aligner.version
+    share_cores(version, settings)
+    log.info("Serving version %s at %s (API at %s/docs)", version.id, url, url)
     return app
 
 

@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from model.errors import InputError
 
 PREFIX = "MOALIGN_"
+SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"  # names the folder where workers pool their counts
 
 
 def _listed(value: str | tuple[str, ...]) -> list[str]:
@@ -26,6 +27,7 @@ class ServiceSettings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     workers: int = Field(1, ge=1)
+    threads: int | None = Field(None, ge=1)  # for torch, in each worker
     device: str = "auto"
     api_key: SecretStr | None = None
     read_key: SecretStr | None = None  # opens /reconcile only

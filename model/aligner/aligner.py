@@ -39,7 +39,8 @@ from model.features.pretrained.decoding import UnreadableError, decode, thumbnai
 from model.graph.graph import Side
 from model.graph.record import Ignored, Record
 from model.graph.records import record_of
-from model.version import Placed, Version
+from model.placing import Placed
+from model.version import Version
 
 REPLAY_BATCH = 256
 SUGGESTIONS = 5

@@ -12,8 +12,8 @@ from model.aligner.trained import Score, Scores, Trained
 from model.graph.graph import Side
 from model.graph.record import Record
 from model.matching.assignment import propagate
+from model.placing import DUPLICATE, Placed
 from model.ranking import standing
-from model.version import DUPLICATE, Placed
 
 ACCEPTED_ABOVE = 0.5
 NEGLIGIBLE = 1e-4  # a probability that is not worth correcting, so that a change disturbs few

@@ -11,7 +11,8 @@ from model.aligner.results import SIDES
 from model.errors import InputError
 from model.graph.graph import Graph, Side
 from model.graph.record import Record
-from model.version import Placed, Version
+from model.placing import Placed
+from model.version import Version
 
 MAX_LABEL = 200  # characters; `text` may be a whole description
 

@@ -98,3 +98,15 @@ def test_a_damaged_file_is_named(journal, path, content):
     path.write_bytes(content)
     with pytest.raises(JournalError, match=r"Cannot read .*journal\.sqlite"):
         journal.end()
+
+
+def test_a_file_put_in_its_place_is_followed(journal, path):
+    journal.append("entity", "left", "a", "old")
+    before = journal.stamp()
+    with closing(Journal(path.with_name("other"))) as other:
+        other.append("entity", "left", "a", "new")
+    path.with_name("other").replace(path)
+    stamps = [before, journal.stamp()]
+    journal.append("entity", "left", "a", "newer")
+    assert len({*stamps, journal.stamp()}) == 3
+    assert values(journal.after(0, 10)[0]) == ["new", "newer"]

@@ -1,9 +1,11 @@
 """Limits, overload and batching."""
 
+import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
+import httpx
 import pytest
 
 from app.service.routes.alignment import batcher
@@ -53,3 +55,17 @@ def test_while_the_model_is_busy_requests_gather_then_overflow_and_lookups_go_on
     assert batches == [1, 3]
     assert [len(reply.result().json().get("candidates", ())) for reply in waiting] == [5, 1, 0, 2]
     assert client.post("/encode", json=bodies[0]).status_code == 200
+
+
+def test_a_body_that_stops_coming_loses_its_place(client, monkeypatch):
+    async def stalling():
+        yield b'{"id":'
+        await asyncio.Event().wait()
+
+    async def post():
+        transport = httpx.ASGITransport(client.app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as slow:
+            return await slow.post("/align", content=stalling())
+
+    monkeypatch.setattr("app.service.admission.STALL_SECONDS", 0.01)
+    assert asyncio.run(post()).status_code == 408

@@ -1,9 +1,12 @@
+import json
 import sqlite3
 from base64 import b64encode
 
+import numpy as np
 import pytest
 
 from app.service.schemas import MAX_PICTURE_BYTES, Description
+from model.graph.graph import Side
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +51,7 @@ def test_an_unknown_id_is_a_404_with_suggestions(client):
 
 
 def test_unknown_ids_in_a_batch_fail_alone(client):
-    ids = ["L1", *(f"L{n}?" for n in range(100, 120)), "R1"]
+    ids = ["L1", *(f"L{n}?" for n in range(100, 119)), "", "R1"]
     results = client.post("/align/batch", json={"ids": ids}).json()["results"]
     assert [result["id"] for result in results] == ids
     assert ["error" in result for result in results] == [False, *[True] * 20, False]
@@ -70,6 +73,47 @@ def test_any_one_kind_of_content_is_enough(client, picture):
         alone = client.post("/encode", json=body).json()
         assert alone["entity_embedding"] == pytest.approx(batched["entity_embedding"], abs=1e-3)
         assert alone["candidates"][0]["id"][0] == ("L" if "graph" in body else "R")
+
+
+def test_an_unlinked_entitys_own_data_gives_its_stored_vectors(client, sample_folder):
+    aligner = client.app.state.runtime.aligner
+    names, stored = aligner.embeddings(Side.LEFT)
+    for id in aligner.unmatched(Side.LEFT)["id"][:5]:
+        files = (sample_folder / "left").rglob(f"{id}.png")
+        body = described(client, id) | {
+            "image": [b64encode(f.read_bytes()).decode() for f in files]
+        }
+        reply = client.post("/encode", json=body).json()
+        entity, context = stored[names["id"].index_of(id)]
+        assert (
+            min(entity @ reply["entity_embedding"], context @ reply["context_embedding"]) >= 0.999
+        )
+
+
+def test_evaluate_scores_what_align_answers(client, gold_links):
+    aligned = client.post("/align/batch", json={"ids": [a for a, _ in gold_links]}).json()[
+        "results"
+    ]
+    found = [(r["candidates"][0]["id"], r["match"]) for r in aligned]
+    hits = [[id == b for id in ids] for ids, (_, b) in zip(found, gold_links, strict=True)]
+    seed = client.app.state.runtime.aligner.links().filter(source="seed").row(0)[:2]
+    reply = client.post("/evaluate", json={"pairs": [*gold_links, seed]}).json()
+    assert [reply["hits_at_1"], reply["recall"]] == pytest.approx(np.mean(hits, axis=0))
+    assert reply["paper"]["hits_at_1"] >= reply["hits_at_1"]
+    assert (reply["count"], reply["seen_in_training"]["count"]) == (len(gold_links), 1)
+
+
+def test_nulls_and_a_byte_order_mark_change_nothing(client):
+    nulls = dict.fromkeys(Description.model_fields) | {"text": "gadget"}
+    saved = json.dumps(nulls, indent=2).replace("\n", "\r\n").encode("utf-8-sig")
+    clean = client.post("/encode", json={"text": "gadget"}).raise_for_status()
+    assert client.post("/encode", content=saved).json() == clean.json()
+
+
+def test_a_misspelt_field_is_answered_with_the_real_ones(client):
+    detail = client.post("/encode", json={"neighbours": [{"id": "L1"}]}).json()["detail"]
+    assert detail.startswith("neighbours: No such field.")
+    assert " neighbors," in detail
 
 
 def test_what_cannot_be_used_is_listed(client):
@@ -105,6 +149,7 @@ def test_json_values_become_text_that_reads_one_way():
         ("/encode/batch", {"entities": [{"text": "a"}] * 257}, "entities"),
         ("/evaluate", {"pairs": [["L1"]]}, "pairs.0.1"),
         ("/entities", {"id": "", "text": "a"}, "id"),
+        ("/entities", {"id": " ", "text": "a"}, "id"),
         ("/decisions", {"left": "L1", "right": "R1", "verdict": "maybe"}, "verdict"),
     ],
 )

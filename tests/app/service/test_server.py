@@ -4,15 +4,18 @@ import json
 import re
 import socket
 import subprocess
+import sys
 import time
+from dataclasses import replace
 
 import httpx
 import pytest
 
 from app.service.server import serve
 from benchmarks.process import MOALIGN, running
-from benchmarks.soak import kills
+from benchmarks.soak import kills, mixed, swaps
 from index.errors import MoAlignError
+from model.version import Version
 
 
 def test_a_public_address_without_a_key_is_refused_before_it_is_bound(bundle, monkeypatch):
@@ -28,18 +31,37 @@ def test_a_port_in_use_is_named(bundle):
             serve(bundle, port=port)
 
 
-@pytest.mark.parametrize("workers", ["1", "2"])
-def test_a_damaged_bundle_stops_start_up_with_one_line(bundle, workers):
-    next(bundle.rglob("*.npy")).write_bytes(b"cut short")
+@pytest.mark.parametrize(
+    ("file", "content", "workers", "cause"),
+    [
+        ("*.npy", "cut short", "1", "is damaged"),
+        ("manifest.json", '{"format_version": 99}', "2", "Upgrade MoAlign"),
+    ],
+)
+def test_a_bad_bundle_stops_start_up_with_one_line(bundle, file, content, workers, cause):
+    next(bundle.rglob(file)).write_text(content)
     command = [MOALIGN, "serve", bundle, "--port", "0", "--workers", workers]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     (line,) = ended.stderr.splitlines()
-    assert (ended.returncode, "is damaged" in line) == (1, True)
+    assert (ended.returncode, cause in line) == (1, True)
 
 
 def test_kill_9_loses_no_acknowledged_write(bundle):
     result = kills(bundle, rounds=1)
     assert (result["lost"], result["acknowledged"] >= 2) == (0, True)
+
+
+def test_swaps_under_load_fail_no_request_and_mix_no_versions(bundle, tmp_path):
+    version = Version.load(bundle, device="cpu")
+    ranking = replace(version.ranking, probability=version.ranking.probability * 0.99)
+    replace(version, ranking=ranking).save(tmp_path)
+    result = swaps(bundle, tmp_path, rounds=2)
+    assert result["passed"], result
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads memory from /proc")
+def test_mixed_reads_and_writes_give_no_error(bundle):
+    assert set(mixed(bundle, seconds=2)["statuses"]) - {204, 404} == {200}
 
 
 def test_workers_share_writes_and_metrics_and_drain_on_sigterm(bundle):

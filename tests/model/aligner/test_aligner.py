@@ -6,7 +6,7 @@ import pytest
 from model.aligner.errors import NotFoundError
 from model.errors import InputError
 from model.graph.graph import Side
-from model.graph.record import Record
+from model.graph.record import Neighbour, Record
 
 LEFT, RIGHT = Side
 
@@ -34,10 +34,11 @@ def test_a_described_duplicate_is_offered_the_taken_partner(aligner, sure):
     assert (encoding.match, encoding.candidates[0].linked_to) == (right, left)
 
 
-def test_an_unlinked_entitys_own_data_gives_its_stored_vectors(aligner):
-    names, stored = aligner.embeddings(LEFT)
-    for id in aligner.unmatched(LEFT)["id"][:5]:
-        (encoding,) = aligner.encode(LEFT, [aligner.record(id)])
+@pytest.mark.parametrize("side", Side)
+def test_an_unlinked_entitys_own_data_gives_its_stored_vectors(aligner, side):
+    (names, stored), ids = aligner.embeddings(side), aligner.unmatched(side)["id"]
+    assert len(ids) > 20
+    for id, encoding in zip(ids, aligner.encode(side, list(map(aligner.record, ids))), strict=True):
         vectors = np.array([encoding.entity_embedding, encoding.context_embedding])
         assert (vectors * stored[names["id"].index_of(id)]).sum(axis=1).min() >= 0.999
 
@@ -50,6 +51,23 @@ def test_an_unusable_record_fails_alone(aligner, sure):
     assert first.match == last.match == sure[0][1]
     assert isinstance(empty, InputError)
     assert broken.field == "image"
+
+
+def test_an_entity_is_not_its_own_neighbour(aligner):
+    aligner.add(LEFT, "L1", Record(neighbours=(Neighbour("L1"), Neighbour("L2"))))
+    assert [edge.id for edge in aligner.entity("L1").neighbors] == ["L2"]
+
+
+def test_an_added_neighbour_is_kept_for_the_next_training(aligner):
+    aligner.add(LEFT, "first", Record(text="green gadget"))
+    record = Record(neighbours=(Neighbour("first"),))
+    second = aligner.add(LEFT, "second", record, explain=True)
+    assert (second.candidates, aligner.record("second")) == ([], record)
+    (encoding,) = aligner.encode(LEFT, [replace(record, text="red part")])
+    for (ignored,) in second.ignored, encoding.ignored:
+        assert (ignored.value, "added since training" in ignored.reason) == ("first", True)
+    with pytest.raises(InputError, match="nobody"):
+        aligner.add(LEFT, "third", Record(neighbours=(Neighbour("nobody"),)))
 
 
 def test_an_id_in_both_graphs_needs_its_graph(aligner):

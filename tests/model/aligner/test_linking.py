@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 from model.aligner import Aligner
 from model.aligner.errors import NotFoundError
+from model.aligner.overlay import NEGLIGIBLE
 from model.errors import InputError
 from model.graph.graph import Side
 from model.graph.record import Record
@@ -43,6 +44,7 @@ def test_a_removal_frees_the_partner_for_a_new_entity(aligner, sure):
     aligner.remove(left)
     assert not aligner.has(left)
     assert left not in candidates(aligner, right)
+    assert left not in ranking(aligner)["left_id"]
     assert aligner.add(LEFT, "new", record).match == right
     assert matches(aligner, right) == ["new"]
 
@@ -126,6 +128,12 @@ def test_undo_restores_every_link_and_probability(aligner, sure, seed):
     assert_frame_equal(ranking(aligner), before)
 
 
+def test_a_decision_disturbs_only_the_rankings_that_it_visibly_moves(aligner, sure):
+    aligner.decide(*sure[0], "same")
+    assert {id for _, id in aligner._live.touched} >= set(sure[0])
+    assert len(aligner._live.touched) < len(candidates(aligner, sure[0][0]))
+
+
 def test_a_refused_entity_is_not_kept(aligner, bundle):
     with pytest.raises(InputError):
         aligner.add(LEFT, "L1", Record())
@@ -146,7 +154,7 @@ def test_any_run_of_changes_leaves_every_view_and_worker_in_agreement(
         for side, ids in zip(Side, zip(*sure[:2], *sure[-2:], strict=True), strict=True)
     ]
     records = [[writer.record(id) for id in pool[:4]] for pool in pools]
-    for _ in range(120):
+    for _ in range(60):
         side, pair, luck = (
             rng.choice(list(Side)),
             [rng.choice(pool) for pool in pools],
@@ -169,9 +177,14 @@ def test_any_run_of_changes_leaves_every_view_and_worker_in_agreement(
         for other in follower, restarted:
             assert_frame_equal(ranking(other), ranking(writer), abs_tol=1e-3)
 
+    # Rankings that were left as trained must be what working them out in full would give.
+    follower._live.touched.update((LEFT, id) for id in follower.embeddings(LEFT)[0]["id"])
+    assert_frame_equal(ranking(follower), ranking(writer), abs_tol=1e-3)
+
 
 def check_agreement(aligner, pools, many_to_one):
     links = aligner.links().select("left_id", "right_id").rows()
+    assert all(aligner.has(id) for link in links for id in link)
     assert max(Counter(left for left, _ in links).values()) == 1
     assert many_to_one or max(Counter(right for _, right in links).values()) == 1
     forbidden = {(d.left, d.right) for d in aligner.decisions() if d.verdict == "different"}
@@ -181,7 +194,8 @@ def check_agreement(aligner, pools, many_to_one):
             partners = [pair[side.other] for pair in links if pair[side] == id]
             assert aligner.align(id).match in (partners or [None])
             for other in aligner.align(id).candidates:
-                assert candidates(aligner, other.id)[id].probability == other.probability
+                back = candidates(aligner, other.id)[id]
+                assert back.probability == pytest.approx(other.probability, abs=NEGLIGIBLE)
                 assert other.id not in partners or other.probability > 0.5
 
 

@@ -30,6 +30,9 @@ def test_changes_become_data_and_outlive_the_version(bundle, aligner, sure, seed
     aligner.decide(*odd, "same")
     aligner.decide(*sure[3], "different")
     aligner.undo(*sure[3])
+    withheld = {right: aligner.record(left) for left, right in sure[4::10]}
+    for left, _ in sure[4::10]:
+        aligner.remove(left)
 
     given = with_journal(bundle, old.graphs, old.seeds, NO_PAIRS)
     assert named(given.graphs, given.certain) == {odd}
@@ -43,6 +46,8 @@ def test_changes_become_data_and_outlive_the_version(bundle, aligner, sure, seed
     new = Aligner.open(bundle, "cpu")
     assert not new.has(gone)
     assert (new.entity("new").added, new.align("new").match) == (False, widow)
+    encodings = new.encode(Side.LEFT, list(withheld.values()))
+    assert np.mean([e.candidates[0].id for e in encodings] == np.array(list(withheld))) >= 0.8
     assert new.entity("during training").added
     assert refused[1] not in [c.id for c in new.align(refused[0], top_k=100).candidates]
     assert (new.align(odd[0]).match, new.align(odd[0]).source) == (odd[1], "decision")
