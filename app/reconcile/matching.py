@@ -119,7 +119,7 @@ class _Search:
                 **dict(named(entity(id))),
                 type=[vocabulary.ANY_TYPE, *vocabulary.as_types(entity(id).type)],
                 score=round(score(id), 2),
-                match=odds[id] / total >= CONFIDENT and id not in weighed.contradicted,
+                match=odds[id] / total >= CONFIDENT and id not in weighed.disputed,
                 features=features,
             )
 

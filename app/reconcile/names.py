@@ -69,10 +69,10 @@ def bearers(aligner: Aligner, text: str, searched: Side) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Weighed:
-    """Each candidate's odds against none of them, and those whose properties belie their name."""
+    """Each candidate's odds against none of them, and those on which name and properties differ."""
 
     odds: dict[str, float]
-    contradicted: set[str]
+    disputed: set[str]
 
 
 def weigh(shares: Mapping[str, float], trust: float, whole: Scores, bare: Scores) -> Weighed:
@@ -96,5 +96,5 @@ def weigh(shares: Mapping[str, float], trust: float, whole: Scores, bare: Scores
     odds = {id: exp(score.log_odds) for id, score in whole.items()}
     odds |= {id: name * share * exp(added[id]) for id, share in shares.items()}
     none = 1 + name * max(1 - sum(shares.values()), 0) if shares else 1
-    contradicted = {id for id in shares if added[id] < CONTRADICTED}
-    return Weighed({id: each / none for id, each in odds.items()}, contradicted)
+    disputed = {id for id in odds if shares and added.get(id, -math.inf) < CONTRADICTED}
+    return Weighed({id: each / none for id, each in odds.items()}, disputed)

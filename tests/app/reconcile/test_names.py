@@ -49,4 +49,10 @@ def test_a_namesake_that_only_the_other_graph_has_halves_the_chance():
 def test_properties_tell_namesakes_apart_and_can_contradict_a_name():
     weighed = weigh({"a": 0.5, "b": 0.5}, 0.98, scores(a=-3, b=-6), scores(a=-5, b=-5))
     assert weighed.odds == pytest.approx({"a": 24.5 * math.exp(2), "b": 24.5 * math.exp(-1)})
-    assert weighed.contradicted == {"b"}
+    assert weighed.disputed == {"b"}
+
+
+def test_another_entity_is_disputed_only_if_some_entity_has_the_name():
+    seen = scores(a=0, b=20)
+    assert weigh({"a": 1.0}, 0.98, seen, seen).disputed == {"b"}
+    assert weigh({}, 0.98, seen, seen).disputed == set()
