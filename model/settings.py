@@ -23,7 +23,6 @@ PRESETS: Mapping[str, Mapping[str, object]] = {
         "role_width": 128,
         "whole_sequence": True,
         "dropout": 0.35,
-        "steps": 150,
         "matcher": False,
     },
 }

@@ -9,6 +9,7 @@ from torch import Tensor
 from model.arrays import Floats, Ints, unit
 from model.encoder.grounding import Grounding
 from model.encoder.inputs import TYPE_FEATURES, Inputs
+from model.encoder.layers import Square
 from model.encoder.network import MoAlign
 from model.features.profiles import Profiles
 from model.features.projection import tensor
@@ -57,6 +58,9 @@ class Encoder:
         if device not in self._networks:
             network = untrained(self.settings, self.grounding)
             network.load_state_dict({name: tensor(w) for name, w in self.weights.items()})
+            for module in network.modules():
+                if isinstance(module, Square):
+                    module.settle()
             self._networks[device] = network.to(device).eval()
         return self._networks[device]
 

@@ -24,10 +24,14 @@ class Square(nn.Module):
     def __init__(self, start: Tensor) -> None:
         super().__init__()
         self.register_buffer("start", start, persistent=False)
-        self.change = nn.Parameter(torch.zeros_like(start))
+        self.change: nn.Parameter | None = nn.Parameter(torch.zeros_like(start))
 
     def forward(self) -> Tensor:
-        return torch.add(self.start, self.change, alpha=self.PACE)
+        return self.start if self.change is None else self.start.add(self.change, alpha=self.PACE)
+
+    def settle(self) -> None:
+        """Add the change in for good: for one entity, the sum costs more than the product."""
+        self.start, self.change = self().detach(), None
 
 
 def quiet(inputs: int, outputs: int, scale: float = 0.1) -> nn.Linear:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from model.encoder.layers import TYPE_WIDTH, FeedForward, SelfAttention, Stage, quiet
-from model.encoder.sequence import TYPE_CODE, attention_mask, position_codes, slices
+from model.encoder.sequence import TYPE_CODE, attention_mask, pairs, position_codes
 from model.encoder.tokens import LAMBDA, MODALITIES, TRAITS, Batch
 from model.settings import Settings
 
@@ -34,21 +34,21 @@ class Layer(nn.Module):
         if self.self_attention:
             attended = self.self_attention(tokens, mask, type)  # Eq. 5, 8
             state, tokens = state + self.lift(attended[:, :2]), tokens + attended
+        triples = pairs(tokens, batch)
         for stage in self.order:  # Eq. 2-4
-            if parts := self._triples(stage, tokens, batch):
+            if parts := self._attended(stage, triples, batch):
                 state = state + self.stages[stage](state, *parts, type)
         if self.whole_sequence and not self.last:
             tokens = self.norm(previous + self.feed_forward(tokens, type))
         return self.norm(rows + self.feed_forward(state, type)), tokens  # Eq. 6, 9
 
-    def _triples(self, stage: str, tokens: Tensor, batch: Batch) -> list[Tensor]:
-        """Keys, values and presence of the stage's triples. [a; v] is the sum of both tokens."""
-        parts = []
-        for modality, (value, name) in slices(batch).items():
-            if modality in stage:
-                pair, triples = tokens[:, value] + tokens[:, name], batch.triples[modality]
-                content = pair if self.whole_sequence else triples.content
-                parts.append((pair, content, triples.name > 0))
+    def _attended(self, stage: str, triples: dict[str, Tensor], batch: Batch) -> list[Tensor]:
+        """The keys, values and presence of the stage's triples, if it has any."""
+        parts = [
+            (triples[key], triples[key] if self.whole_sequence else given.content, given.name > 0)
+            for key, given in batch.triples.items()
+            if key in stage
+        ]
         return [torch.cat(p, 1) if len(p) > 1 else p[0] for p in zip(*parts, strict=True)]
 
 

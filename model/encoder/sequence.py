@@ -9,19 +9,16 @@ from torch import Tensor
 
 from model.encoder.tokens import Batch
 
-ENTITY, CLS, TYPE, HEAD = 0, 1, 2, 3
+HEAD = 3  # the entity, [cls] and the type
 MODALITY_CODES = {"n": 1, "t": 2, "v": 3}
 TYPE_CODE = 4
 
 
-def slices(batch: Batch) -> dict[str, tuple[slice, slice]]:
-    """By modality: the rows of its neighbours or values, and of its relations or attributes."""
-    found, start = {}, HEAD
-    for modality, triples in batch.triples.items():
-        size = triples.name.shape[1]
-        found[modality] = slice(start, start + size), slice(start + size, start + 2 * size)
-        start += 2 * size
-    return found
+def pairs(tokens: Tensor, batch: Batch) -> dict[str, Tensor]:
+    """By modality, [a; v] of Eq. 3-4: the sum of each triple's two tokens."""
+    sizes = [triples.name.shape[1] for triples in batch.triples.values() for _ in range(2)]
+    parts = torch.split(tokens, [HEAD, *sizes], 1)
+    return {key: parts[2 * n + 1] + parts[2 * n + 2] for n, key in enumerate(batch.triples)}
 
 
 def position_codes(batch: Batch) -> tuple[Tensor, Tensor]:
