@@ -1,7 +1,5 @@
 """The `moalign` command. Each command imports its libraries late, so that --help is instant."""
 
-import atexit
-import gc
 import os
 import signal
 import sys
@@ -12,8 +10,6 @@ import typer
 from app.cli import demo, evaluate, export, inspect, serve, train
 from app.cli.terminal import note, say
 from index.errors import MoAlignError
-
-YOUNG_OBJECTS = 200_000  # between two collections
 
 cli = typer.Typer(
     no_args_is_help=True,
@@ -56,10 +52,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Libraries' own bars would fight with ours, and fill a log.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    # Importing torch makes a million objects that never become garbage. Looking through them,
-    # again and again and once more at the exit, would cost each command half a second.
-    gc.set_threshold(YOUNG_OBJECTS)
-    atexit.register(gc.freeze)
     try:
         cli(prog_name="moalign")  # typer itself is quiet about Ctrl-C and a closed pipe
     except (MoAlignError, OSError, MemoryError) as error:

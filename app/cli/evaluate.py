@@ -10,6 +10,7 @@ import typer
 
 from app.cli import inputs
 from app.cli.options import Bundle, Device
+from app.cli.startup import preload
 from app.cli.terminal import remark, say, table
 from model.errors import InputError
 
@@ -29,6 +30,7 @@ def evaluate(
     encoding: inputs.Encoding = None,
 ) -> None:
     """Score a bundle against links that are known to be true."""
+    preload("model.aligner")
     import numpy as np
 
     from model.aligner import Aligner
@@ -38,7 +40,8 @@ def evaluate(
     with closing(Aligner.open(bundle, device)) as aligner:
         # The file may name entities that were added, or removed, since training.
         no_pairs = np.empty((0, 2), np.int64)
-        graphs = with_journal(bundle, aligner.version.graphs, no_pairs, no_pairs).graphs
+        trained = aligner.version.graphs[0], aligner.version.graphs[1]
+        graphs = with_journal(bundle, trained, no_pairs, no_pairs).graphs
         truth = read_seeds(pairs, graphs, encoding)
         if not len(truth.pairs):
             raise InputError(f"{pairs} holds no pairs.")

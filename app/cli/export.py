@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from app.cli.options import Bundle
+from app.cli.startup import preload
 from model.errors import InputError
 
 FormatName = Literal["tsv", "csv", "xlsx", "parquet", "nt", "sssom", "oaei"]
@@ -36,8 +37,9 @@ def export(
         bool, typer.Option("--embeddings", help="Write every entity's two vectors instead.")
     ] = False,
 ) -> None:
-    """Write the accepted links: left_id, right_id, probability, then labels."""
+    """Write the links, with their probabilities and labels."""
     from app.export import FORMATS, entities, format_for, write_links, write_table
+    from index.bundle import current_version
 
     name = format or (format_for(output) if output else "tsv")
     if name is None:
@@ -59,6 +61,8 @@ def export(
     if FORMATS[name].binary and output is None and sys.stdout.isatty():
         raise InputError(f"The {name} format is not text. Name a file with -o.")
 
+    current_version(bundle)  # a mistyped path should not wait for torch
+    preload("model.aligner")
     from model.aligner import Aligner
 
     with closing(Aligner.open(bundle, device="cpu")) as aligner:

@@ -30,7 +30,7 @@ def inspect(
     decimal_comma: inputs.DecimalComma = None,
     day_first: inputs.DayFirst = None,
 ) -> None:
-    """Show what the readers make of a file or folder, without training."""
+    """Show how your files are read, without training."""
     from model.graph.graph import Side
     from model.graph.read import locate_sides, read_sources
     from model.graph.seeds import read_seeds

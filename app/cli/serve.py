@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from app.cli.options import Bundle, Device, Host, Port
+from app.cli.startup import preload
 
 
 def serve(
@@ -16,7 +17,8 @@ def serve(
     ] = None,
     device: Device = "auto",
 ) -> None:
-    """Serve a bundle: the API, the review page and OpenRefine's endpoint."""
+    """Serve a bundle to people, programs and OpenRefine."""
+    preload("app.service.server")
     from app.service import server
 
     server.serve(bundle, host=host, port=port, workers=workers, device=device)

@@ -7,6 +7,7 @@ import typer
 
 from app.cli import inputs
 from app.cli.options import Device
+from app.cli.startup import preloading
 from app.cli.terminal import note, progress_display, remark, say
 from model.errors import InputError
 
@@ -59,15 +60,17 @@ def train(
         types, roles, left_edges, right_edges, sheet, encoding, decimal_comma, day_first, download
     )
     check_target(out)
-    if seeds and not seeds.exists():
-        raise InputError(f"{seeds} does not exist.")
+    for path in filter(None, (*graphs, seeds, left_edges, right_edges)):
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
 
     note("Reading the graphs")
-    read = read_graphs(graphs, options)
-    given = Seeds(np.empty((0, 2), np.int64), (), {})
-    if seeds:
-        given = read_seeds(seeds, read.graphs, encoding)
-    remark(*read.notes, *given.notes)
+    with preloading("model.training.trainer"):
+        read = read_graphs(graphs, options)
+        given = Seeds(np.empty((0, 2), np.int64), (), {})
+        if seeds:
+            given = read_seeds(seeds, read.graphs, encoding)
+        remark(*read.notes, *given.notes)
 
     with progress_display() as progress:
         from model.aligner.retraining import with_journal

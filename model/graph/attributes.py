@@ -57,9 +57,8 @@ def infer_attributes(
     text, options = pl.col("text"), reading.options
     distinct = facts.select("attribute", "text").unique()
     samples = distinct.group_by("attribute").agg(text.bottom_k_by(text.hash(), SAMPLE))
-    sample = {name: sorted(map(values.tidy, filter(None, texts))) for name, texts in samples.rows()}
     kind: dict[str, Kind] = {}
-    for name, texts in sorted(sample.items()):
+    for name, texts in sorted(samples.rows()):
         told = options.role(reading.side, name)
         kind[name] = cast(Kind, told) if told in KINDS else kinds.get(name) or _kind(name, texts)
     valued = [name for name in kind if Attribute(kind[name]).is_value]
@@ -133,7 +132,8 @@ def _settle(
 def _kind(name: str, sample: list[str]) -> Kind:
     if name_rank(name):
         return "label"
-    sample = [text for text in sample if not values.is_missing(text, Attribute("number"))]
+    tidy = sorted(map(values.tidy, filter(None, sample)))
+    sample = [text for text in tidy if not values.is_missing(text, Attribute("number"))]
     others = [text for text in sample if values.read_date(text) is None]
     dates = len(sample) - len(others)
     quantities = list(filter(None, map(values.read_quantity, others)))

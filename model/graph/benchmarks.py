@@ -113,11 +113,11 @@ def _read_h5(index: Path, store: Path, reading: Reading) -> pl.DataFrame:
     import h5py  # slow to import, and seldom needed
 
     keys = _read_rows(index, reading, ("id", "key"), loose=True)
-    with blamed_on(store, OSError, ValueError, TypeError), h5py.File(store) as file:
+    with blamed_on(store, OSError, ValueError, TypeError, AttributeError), h5py.File(store) as file:
         held = pl.Series([key in file for key in keys["key"]], dtype=pl.Boolean)
         reading.report(index, f"entries missing from {store.name}", keys["key"].filter(~held))
         keys = keys.filter(held)
-        vectors = np.stack([np.asarray(file[key], np.float32).ravel() for key in keys["key"]])
+        vectors = np.stack([file[key][()].ravel() for key in keys["key"]], dtype=np.float32)
     if not np.isfinite(vectors).all():
         raise InputError(f"{store} holds numbers that are not finite.")
     return keys.select(pl.col("id").str.strip_chars("<>"), vector=pl.Series(vectors))

@@ -94,6 +94,8 @@ def _keys(table: pl.DataFrame) -> list[str]:
 
 def _distinct(table: pl.DataFrame) -> pl.DataFrame:
     """One of each fact, type and picture, and one vector an entity, whatever the row order."""
+    if "vector" in table.columns and table["entity"].is_unique().all():
+        return table
     if "vector" in table.columns or "path" in table.columns:
         table = table.sort(pl.col("vector" if "vector" in table.columns else "path").hash())
     return table.unique(_keys(table), keep="first")

@@ -12,6 +12,7 @@ from model.graph.graph import Side
 Hashes = NDArray[np.uint64]
 
 ROUNDS = 3  # entities that are alike this many hops out are told apart by their ids
+VECTOR_HEAD = 64  # numbers tell two vectors apart; hashing thousands would take seconds
 
 
 def content_order(
@@ -39,6 +40,8 @@ def _row_hashes(table: pl.DataFrame) -> Hashes:
         value = pl.coalesce(pl.col("number").cast(pl.String), "text").hash()
         return _mix(_name_hashes(table["attribute"]) + table.select(value).to_series().to_numpy())
     content = table.to_series(1)
+    if isinstance(content.dtype, pl.Array):
+        content = content.arr.head(VECTOR_HEAD)
     return _name_hashes(content) if content.dtype == pl.Enum else content.hash().to_numpy()
 
 

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,8 @@ ENTITY_NAMES = ("entities", "nodes", "vertices")
 EDGE_NAMES = ("relations", "edges", "relationships", "triples")
 HEAD_ROWS = 30  # the header is among the first rows that are not empty
 VALUE_BYTES = 8  # what a value costs in memory at the least, however well a run of them packs
+
+warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it drops
 
 Cells = tuple[str | None, ...]
 FindHeader = Callable[[list[Cells]], tuple[int, bool]]
@@ -62,7 +64,7 @@ def read_table(
     return pl.DataFrame([c.alias(re.sub(r"^(\*|\^.*\$)$", r"\1#", c.name)) for c in table])
 
 
-def filled(row: Cells) -> int:
+def filled(row: Iterable[object]) -> int:
     return sum(cell is not None for cell in row)
 
 
@@ -113,7 +115,7 @@ def _read_sheet(path: Path, reading: Reading, keys: tuple[str, ...]) -> pl.DataF
 
     data = reading.data(path)
     damage = (zipfile.BadZipFile, KeyError, ValueError, TypeError, OSError, SyntaxError)
-    with blamed_on(path, *damage), warnings.catch_warnings(action="ignore"):
+    with blamed_on(path, *damage):
         parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
         limits.check_size(path, sum(part.file_size for part in parts), len(data))
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)

@@ -167,7 +167,7 @@ def test_missing_broken_and_explosive_pictures_are_counted(link, tmp_path):
     links, notes = link(left, right, "--set=picture_model=patches")
     assert links == in_order(8)
     assert "pictures left out (no such file): 5" in notes
-    assert "1.png" in notes and "2.png" in notes
+    assert "2 of the left graph's pictures could not be read" in notes
 
 
 def test_a_type_limits_the_export_though_shared_iris_are_anchors(moalign, tmp_path):
