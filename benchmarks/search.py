@@ -29,9 +29,9 @@ def random_sides(count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
 def compare(left: np.ndarray, right: np.ndarray, device: str) -> None:
     queries = left[np.random.default_rng(0).permutation(len(left))[:QUERIES]]
     seconds, scores = [], []
-    for exact in (True, False):
+    for effort in ("exact", "scan"):
         start = time.perf_counter()
-        index = VectorIndex.build(right, device, exact=exact)
+        index = VectorIndex.build(right, device, effort)
         built = time.perf_counter()
         scores.append(index.search(queries, K)[0])
         seconds.append(built - start + (time.perf_counter() - built) * len(left) / len(queries))

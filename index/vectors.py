@@ -1,14 +1,15 @@
 """Nearest neighbours by inner product, through FAISS.
 
-A large index on the CPU shortlists by 4-bit product codes, then scores the shortlist exactly.
-Unlike inverted lists, that needs no clusters, and vectors made from random anchors form few.
-A GPU compares with every vector, at any size.
+A large index on the CPU shortlists by 4-bit product codes, then scores the shortlist exactly. A
+`scan` reads every code, and finds almost all. A `bounded` search reads a few inverted lists, so a
+query's cost does not grow with the index; it misses more, and suits one source of candidates among
+several. A GPU compares with every vector, at any size.
 """
 
 import threading
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import faiss
 import numpy as np
@@ -20,6 +21,10 @@ _SHORTLIST = 4  # times k
 _LEAST_SHORTLIST = 64
 _MOST_CODES = 256  # FAISS adds up their 8-bit scores in 16 bits
 _SAMPLE = 1024  # plenty to place 16 centroids in a plane
+_ITERATIONS = 6
+_LIST, _PROBES = 1024, 20  # the vectors in an inverted list, and the lists that a query reads
+
+Effort = Literal["exact", "scan", "bounded"]
 
 _GPU_MAX_K = 2048
 _GPU_LOCK = threading.Lock()  # FAISS's GPU resources serve one thread at a time, even to read
@@ -36,12 +41,14 @@ class VectorIndex:
         self._on_gpu = _copy_to_gpu(self._flat, device)
 
     @classmethod
-    def build(cls, vectors: ArrayLike, device: str = "cpu", *, exact: bool | None = None) -> Self:
-        """Index the rows of `vectors`. Their number decides `exact`, unless it is given."""
+    def build(cls, vectors: ArrayLike, device: str = "cpu", effort: Effort | None = None) -> Self:
+        """Index the rows of `vectors`. Without an `effort`, their number decides it."""
         rows = np.ascontiguousarray(vectors, np.float32)
-        if exact is None:
-            exact = len(rows) <= EXACT_UP_TO
-        index = faiss.IndexFlatIP(rows.shape[1]) if exact else _shortlisting_index(rows)
+        effort = effort or ("exact" if len(rows) <= EXACT_UP_TO else "scan")
+        if effort == "exact" or (effort == "bounded" and _has_gpu(device)):
+            index = faiss.IndexFlatIP(rows.shape[1])
+        else:
+            index = _shortlisting_index(rows, len(rows) // _LIST if effort == "bounded" else 0)
         index.add(rows)
         return cls(index, device)
 
@@ -83,20 +90,29 @@ class VectorIndex:
         return self._index
 
 
-def _shortlisting_index(rows: NDArray[np.float32]) -> faiss.Index:
+def _shortlisting_index(rows: NDArray[np.float32], lists: int) -> faiss.Index:
     count, width = rows.shape
     codes, odd = divmod(width, 2)  # coarser codes than one for two dimensions miss too much
     if odd or codes > _MOST_CODES:
         return faiss.IndexFlatIP(width)
-    index = faiss.index_factory(width, f"PQ{codes}x4fs,RFlat", faiss.METRIC_INNER_PRODUCT)
-    index.train(rows[np.linspace(0, count - 1, _SAMPLE, dtype=int)])
+    inverted = f"IVF{lists}," if lists > _PROBES else ""
+    index = faiss.index_factory(width, f"{inverted}PQ{codes}x4fs,RFlat", faiss.METRIC_INNER_PRODUCT)
+    base = faiss.downcast_index(index.base_index)
+    base.pq.cp.niter = _ITERATIONS
+    if inverted:
+        base.nprobe, base.cp.niter = _PROBES, _ITERATIONS
+    index.train(rows[np.linspace(0, count - 1, max(_SAMPLE, 40 * lists), dtype=int)])
     return index
 
 
+def _has_gpu(device: str) -> bool:
+    return device.startswith("cuda") and faiss.get_num_gpus() > 0
+
+
 def _copy_to_gpu(flat: faiss.Index, device: str) -> faiss.Index | None:
-    kind, _, number = device.partition(":")
-    if kind != "cuda" or not flat.ntotal or not faiss.get_num_gpus():
+    if not (flat.ntotal and _has_gpu(device)):
         return None
+    number = device.partition(":")[2]
     with _GPU_LOCK:
         return faiss.index_cpu_to_gpu(_gpu_resources(), int(number or 0), flat)
 

@@ -1,7 +1,7 @@
 """Array types, and the few operations on groups of rows that numpy lacks."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -17,20 +17,22 @@ R = TypeVar("R")
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a loop with numba, once: arrays go in read-only, as memory-mapped ones must."""
-    import numba
 
-    compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})(function)
+    @cache
+    def compiled() -> Callable[..., R]:
+        import numba  # slow to import, and the readers use this module too
+
+        return numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})(function)
 
     def frozen(value: object) -> object:
-        if isinstance(value, np.ndarray):
+        if isinstance(value, np.ndarray) and (value.flags.writeable or not value.flags.contiguous):
             value = np.ascontiguousarray(value).view()
             value.flags.writeable = False
         return value
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        result: R = compiled(*map(frozen, args), **kwargs)
-        return result
+        return compiled()(*map(frozen, args), **kwargs)
 
     return call
 
@@ -50,7 +52,7 @@ def offsets(groups: Ints, count: int) -> Ints:
 
 def owners(starts: Ints) -> Ints:
     """The inverse of `offsets`: each row's group."""
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    return np.repeat(np.arange(len(starts) - 1), starts[1:] - starts[:-1])
 
 
 def spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
@@ -58,6 +60,18 @@ def spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     sizes = stops - starts
     owner = np.repeat(np.arange(len(sizes)), sizes)
     return owner, np.arange(len(owner)) + (starts - np.cumsum(sizes) + sizes)[owner]
+
+
+def rows_of(groups: Ints, chosen: Ints) -> tuple[Ints, Ints]:
+    """Every row of the sorted `groups` that belongs to `chosen[i]`, as (i, row)."""
+    chosen = chosen.astype(groups.dtype)  # or numpy would convert all the groups
+    return spans(np.searchsorted(groups, chosen), np.searchsorted(groups, chosen, "right"))
+
+
+def gathered(starts: Ints, groups: Ints) -> tuple[Ints, Ints]:
+    """The rows of some groups, and where each group starts among those."""
+    first, last = starts[groups], starts[groups + 1]
+    return spans(first, last)[1], np.concatenate([[0], np.cumsum(last - first)])
 
 
 def firsts(keys: Ints) -> Ints:
@@ -95,8 +109,28 @@ def best_first(groups: Ints, scores: Floats) -> tuple[Ints, Ints]:
 
 def top(groups: Ints, scores: Floats, k: int) -> Ints:
     """The rows of each group's `k` best scores, by group and best first."""
-    order, place = best_first(groups, scores)
-    return order[place < k]
+    starts = np.zeros(groups.max(initial=0) + 2, np.int64)
+    np.cumsum(np.minimum(np.bincount(groups, minlength=1), k), out=starts[1:])
+    return _top(groups.astype(np.int64, copy=False), scores.astype(np.float32, copy=False), starts)
+
+
+@kernel
+def _top(groups: Ints, scores: Floats, starts: Ints) -> Ints:
+    """Insertion into each group's few places. Of equal scores, the earlier row wins."""
+    rows, best = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.float32)
+    ends = starts[:-1].copy()
+    for row in range(len(groups)):
+        group, score = groups[row], scores[row]
+        if ends[group] < starts[group + 1]:
+            ends[group] += 1
+        elif ends[group] == starts[group] or score <= best[ends[group] - 1]:
+            continue
+        at = ends[group] - 1
+        while at > starts[group] and best[at - 1] < score:
+            rows[at], best[at] = rows[at - 1], best[at - 1]
+            at -= 1
+        rows[at], best[at] = row, score
+    return rows
 
 
 def find(sorted_keys: Ints, keys: Ints) -> Ints:

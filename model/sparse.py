@@ -6,7 +6,19 @@ from typing import Self
 import numpy as np
 import scipy.sparse
 
-from model.arrays import Bools, Floats, Ints, firsts, kernel, offsets, owners, pack, totals, unpack
+from model.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    firsts,
+    gathered,
+    kernel,
+    offsets,
+    owners,
+    pack,
+    totals,
+    unpack,
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,10 @@ class Sparse:
     def row(self, number: int) -> tuple[Ints, Floats]:
         span = slice(self.starts[number], self.starts[number + 1])
         return self.columns[span], self.weights[span]
+
+    def take(self, rows: Ints) -> "Sparse":
+        entries, starts = gathered(self.starts, rows)
+        return Sparse(starts, self.columns[entries], self.weights[entries], self.width)
 
     def sizes(self, rows: Ints) -> Ints:
         return self.starts[rows + 1] - self.starts[rows]

@@ -39,18 +39,18 @@ class Encoder:
     weights: dict[str, Floats]
     _networks: dict[str, MoAlign] = field(default_factory=dict, init=False, repr=False)
 
-    def __call__(self, side: Side, profiles: Profiles, device: str) -> Floats:
-        """The vectors of entities that are not anchors, such as new ones."""
-        return self.vectors(Inputs(side, profiles, self.grounding, self.settings, device))
+    def __call__(
+        self, side: Side, profiles: Profiles, device: str, own: Floats | None = None
+    ) -> Floats:
+        """`own` holds the codes of entities that are anchors. New ones never are."""
+        return self.vectors(Inputs(side, profiles, self.grounding, self.settings, device, own))
 
     def vectors(self, inputs: Inputs) -> Floats:
         """Both embeddings side by side: a product is their cosines, weighted as in Eq. 12."""
         network, count = self._network(inputs.device), len(inputs.lengths)
         shares = np.array([self.settings.alpha, self.settings.beta], np.float32) + 1e-6
-        vectors = np.empty((count, 2, self.settings.width), np.float32)
         with torch.inference_mode():
-            for rows in np.array_split(np.arange(count), count // 50_000 + 1):
-                vectors[rows] = run(network, inputs, rows).cpu().numpy()
+            vectors = run(network, inputs, np.arange(count)).cpu().numpy()
         vectors *= np.sqrt(shares / shares.sum())[:, None]
         return vectors.reshape(count, -1)
 

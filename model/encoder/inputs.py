@@ -78,7 +78,7 @@ class Inputs:
     ) -> None:
         count, width = len(profiles), settings.width
         self.device, self.scale = device, width**0.5
-        self.own = None if own is None else torch.from_numpy(own).to(device)
+        self.own = None if own is None else torch.tensor(own, device=device)
         kind = grounding.kinds[side](profiles.signature)
         self.type = tensor(_fit(kind, TYPE_FEATURES) * TYPE_FEATURES**0.5).to(device)
         label = np.zeros((count, width), np.float32)

@@ -9,13 +9,14 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from model.arrays import Floats, Ints
+from model.arrays import Floats, Ints, rows_of
 from model.errors import InputError
 from model.features.edges import codes
-from model.features.pretrained import ModelCard, PictureEmbedder, TextEmbedder
+from model.features.pretrained import ModelCard, PictureEmbedder, TextEmbedder, remote
 from model.graph.graph import Graph
 from model.progress import Progress, silent
 from model.settings import Settings
+from model.workers import Workers
 
 Embed = Literal["labels", "text", "all"]
 
@@ -32,6 +33,10 @@ class Items:
     def given(cls, table: pl.DataFrame) -> Self:
         entity = table["entity"].to_numpy().astype(np.int64)
         return cls(entity, np.full(len(entity), -1), table["vector"].to_numpy())
+
+    def take(self, entities: Ints) -> "Items":
+        owner, rows = rows_of(self.entity, entities)
+        return Items(owner, self.attribute[rows], self.vectors[rows])
 
 
 @dataclass(frozen=True)
@@ -115,7 +120,13 @@ class Embedder:
             if embedder:
                 embedder.warm()
 
-    def __call__(self, graph: Graph, progress: Progress = silent, cache: bool = True) -> Content:
+    def __call__(
+        self,
+        graph: Graph,
+        progress: Progress = silent,
+        cache: bool = True,
+        cluster: Workers | None = None,
+    ) -> Content:
         items: dict[str, Items] = {}
         if self.sources.text_width and graph.text_vectors.height:
             items["meaning"] = Items.given(graph.text_vectors)
@@ -125,15 +136,20 @@ class Embedder:
             facts = graph.facts[rows]
             texts = [text.replace("_", " ") for text in facts["text"]]
             entity = facts["entity"].to_numpy().astype(np.int64)
-            vectors = self._text.embed(texts, progress, cache)
+            if cluster:
+                vectors = remote.embed_texts(self._text, texts, cluster, progress)
+            else:
+                vectors = self._text.embed(texts, progress, cache)
             items["meaning"] = Items(entity, codes(facts["attribute"]), vectors)
 
         entity, thumbnails, broken = np.zeros(0, np.int64), [], {}
         if self._picture and graph.pictures.height:
             files = graph.pictures.select("path", "data").iter_rows()
-            pictures = self._picture.embed(
-                [data if path is None else Path(path) for path, data in files], progress, cache
-            )
+            given = [data if path is None else Path(path) for path, data in files]
+            if cluster:
+                pictures = remote.embed_pictures(self._picture, given, cluster, progress)
+            else:
+                pictures = self._picture.embed(given, progress, cache)
             broken = pictures.problems
             rows = np.setdiff1d(np.arange(graph.pictures.height), list(broken))
             entity = graph.pictures["entity"].to_numpy().astype(np.int64)[rows]

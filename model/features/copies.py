@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 import polars as pl
 
-from model.arrays import Bools, Floats, Ints, firsts, spans
+from model.arrays import Bools, Floats, Ints, firsts, rows_of, spans
 from model.features.content import Content, Items
 from model.features.edges import ANY_ROLE, Edges, codes
 from model.features.profiles import Profiles, Vocabulary
@@ -44,9 +44,6 @@ class Copier:
         }
         return [part for part, has in present.items() if has] or [Part.FACTS]
 
-    def whole(self, entities: Ints) -> Profiles:
-        return self(entities, np.ones((len(entities), len(Part))), np.random.default_rng(0))
-
     def __call__(self, entities: Ints, rates: Floats, rng: np.random.Generator) -> Profiles:
         """`rates` is [copy, Part]: the share to keep of each part. Any share keeps one row."""
         graph, edges = self.graph, self.edges
@@ -58,13 +55,13 @@ class Copier:
             keep[some[firsts(copy[some])]] = True
             return keep
 
-        def rows_of(owner: Ints, parts: Ints | Part) -> tuple[Ints, Ints]:
-            copy, row = spans(*(np.searchsorted(owner, entities, end) for end in ("left", "right")))
+        def chosen(owner: Ints, parts: Ints | Part) -> tuple[Ints, Ints]:
+            copy, row = rows_of(owner, entities)
             keep = kept(copy, parts if isinstance(parts, Part) else parts[row])
             return copy[keep], row[keep]
 
         def table(rows: pl.DataFrame, parts: Ints | Part) -> pl.DataFrame:
-            copy, row = rows_of(rows["entity"].to_numpy(), parts)
+            copy, row = chosen(rows["entity"].to_numpy(), parts)
             return rows[row].with_columns(entity=pl.Series(copy, dtype=pl.Int32))
 
         kinds = [Part.LABEL if a.kind == "label" else Part.FACTS for a in graph.attributes.values()]
@@ -78,7 +75,7 @@ class Copier:
         items = {}
         for name, own in self.content.items.items():
             parts = part_of[own.attribute] if name == "meaning" else Part.PICTURES
-            copy, row = rows_of(own.entity, parts)
+            copy, row = chosen(own.entity, parts)
             if len(row):
                 items[name] = Items(copy, own.attribute[row], own.vectors[row])
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from model.arrays import Floats, Ints, distinct, firsts, offsets, owners, pack, unpack
+from model.arrays import Floats, Ints, distinct, firsts, gathered, offsets, owners, pack, unpack
 from model.graph.graph import Graph
 from model.sparse import Sparse
 
@@ -22,6 +22,8 @@ ROLE_BITS = 12
 
 def codes(names: pl.Series) -> Ints:
     """An Enum column's numbers."""
+    if not len(names):  # a new entity often has none, and polars takes long over nothing
+        return np.zeros(0, np.int64)
     return names.to_physical().to_numpy().astype(np.int64)
 
 
@@ -105,6 +107,12 @@ class Edges:
             fan=fan,
             held=Sparse(offsets(holder, count), held.astype(np.int32), ones, len(roles)),
         )
+
+    def take(self, entities: Ints) -> "Edges":
+        groups, starts = gathered(self.starts, entities)
+        rows, role_starts = gathered(self.role_starts, groups)
+        roles = role_starts, self.role[rows], self.fan[rows]
+        return Edges(starts, self.neighbour[groups], *roles, self.held.take(entities))
 
     @cached_property
     def entity(self) -> Ints:

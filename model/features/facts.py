@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints
+from model.arrays import Bools, Floats, Ints, gathered
 from model.features.edges import codes
 from model.features.spelling import MULTIPLIER, Characters, Terms, number_terms
 from model.graph.graph import Graph
@@ -26,6 +26,10 @@ class Facts:
     attribute: Ints  # its place among the commonest, or 0
     number: Floats  # NaN for text
     grams: Sparse  # TF-IDF of character 3-grams; empty for numbers
+
+    def take(self, entities: Ints) -> "Facts":
+        rows, starts = gathered(self.starts, entities)
+        return Facts(starts, self.attribute[rows], self.number[rows], self.grams.take(rows))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from model.arrays import Floats, firsts, offsets, unit
+from model.arrays import Floats, Ints, firsts, offsets, unit
 from model.features.content import Content, Items
 from model.features.edges import Edges, Roles, both_ways
 from model.features.facts import Columns, Facts
@@ -14,8 +14,8 @@ from model.features.projection import Projection, shared_axes
 from model.features.signature import Signatures
 from model.features.spelling import Rarity, Terms
 from model.graph.graph import Graph, Side
-from model.parallel import both
 from model.sparse import Sparse
+from model.workers import both
 
 WIDTHS = {"meaning": 256, "picture": 448, "layout": 96}
 """The principal axes kept of each kind of vector."""
@@ -34,6 +34,17 @@ class Profiles:
 
     def __len__(self) -> int:
         return len(self.signature)
+
+    def take(self, entities: Ints) -> "Profiles":
+        """Some of them, numbered afresh."""
+        return Profiles(
+            self.edges.take(entities),
+            self.facts.take(entities),
+            {name: bag.take(entities) for name, bag in self.bags.items()},
+            {name: vectors[entities] for name, vectors in self.vectors.items()},
+            self.signature[entities],
+            {name: items.take(entities) for name, items in self.items.items()},
+        )
 
     @cached_property
     def sizes(self) -> dict[str, Floats]:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Floats, Ints, best_first, totals
+from model.arrays import Floats, Ints, firsts, top, totals
 from model.features.facts import EXACT_BAGS, TEXT_BAGS
 from model.features.profiles import Profiles
 from model.features.projection import SAMPLE, Projection, agreeing_axes, invariant_axes
@@ -20,7 +20,7 @@ KIND_WIDTH, KIND_RIDGE = 48, 0.15
 LENS_RIDGE = 0.5
 LAYOUT_WEIGHT = 0.5
 UNCROWDED = ("kind", "encoder")
-CROWD = slice(1, 5)  # an entity's best similarity may be its partner's; the next few are not
+CROWD = 4  # an entity's best similarity may be its partner's; the next few are not
 
 
 def _lens_inputs(profiles: Profiles, rows: Ints | slice = slice(None)) -> dict[str, Floats]:
@@ -58,12 +58,14 @@ class Knowledge:
             lenses,
         )
 
-    def view(self, side: Side, profiles: Profiles) -> "View":
+    def view(self, side: Side, profiles: Profiles, before: "View | None" = None) -> "View":
+        """The encoder's vectors and the crowds carry over from `before`."""
         vectors = {f"fitted_{k}": self.lenses[k](v) for k, v in _lens_inputs(profiles).items()}
         vectors["kind"] = self.kinds[side](profiles.signature)
-        return View(
-            profiles, Expectations.of(side, profiles.edges, self.mirrors, self.beliefs), vectors
-        )
+        expected = Expectations.of(side, profiles.edges, self.mirrors, self.beliefs)
+        if before:
+            return View(profiles, expected, before.fitted | vectors, before.crowds)
+        return View(profiles, expected, vectors)
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,11 @@ class View:
     def vectors(self) -> dict[str, Floats]:
         return self.profiles.vectors | self.fitted
 
+    def expecting(self, side: Side, knowledge: Knowledge) -> "View":
+        """After only the beliefs have changed."""
+        edges, mirrors = self.profiles.edges, knowledge.mirrors
+        return replace(self, expected=Expectations.of(side, edges, mirrors, knowledge.beliefs))
+
     def with_encoder(self, vectors: Floats) -> "View":
         return replace(self, fitted=self.fitted | {"encoder": vectors})
 
@@ -87,10 +94,11 @@ class View:
         crowds = {}
         for name, values in similarities.items():
             if name not in UNCROWDED:
-                order, place = best_first(entity, values)
-                rows = order[(place >= CROWD.start) & (place < CROWD.stop)]
-                sums = totals(entity[rows], values[rows], len(self.profiles))
-                crowds[name] = (sums / (CROWD.stop - CROWD.start)).astype(np.float32)
+                rows = top(entity, values, 1 + CROWD)
+                nearest = values[rows].astype(np.float32)
+                nearest[firsts(entity[rows])] = 0
+                sums = totals(entity[rows], nearest, len(self.profiles))
+                crowds[name] = (sums / CROWD).astype(np.float32)
         return crowds
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -48,8 +49,8 @@ class Scorer:
         """Log-odds as [pair, fold]."""
         weights = self.weights(device)
         with torch.inference_mode():
-            blocks = tensor(matrix).to(device).split(BLOCK)
-            return torch.cat([network(block, *weights) for block in blocks]).cpu().numpy()
+            blocks = torch.from_numpy(np.require(matrix, None, ["W"])).to(device).split(BLOCK)
+            return torch.cat([network(block.float(), *weights) for block in blocks]).cpu().numpy()
 
     def attribute(self, matrix: Floats, baseline: Floats, steps: int = 12) -> Floats:
         """Each feature's part in how far a pair's log-odds lie from the baseline's.

@@ -14,12 +14,14 @@ from model.encoder.grounding import Grounding
 from model.encoder.inputs import Inputs
 from model.encoder.loss import alignment_loss
 from model.encoder.network import MoAlign
+from model.features.profiles import Profiles
 from model.graph.graph import Side
-from model.parallel import both
 from model.progress import Progress
 from model.training.adam import Adam
 from model.training.task import Task
+from model.workers import blocks, both
 
+BLOCK = 20_000  # entities whose tokens are held at a time
 FIRST_SHARPNESS = 2.7  # its logarithm; it is learned
 
 
@@ -28,42 +30,64 @@ def train_encoder(
 ) -> tuple[Encoder, list[Floats]]:
     """The encoder, and every entity's vector by side. `own` holds the entities' anchor codes."""
     settings, device = task.settings, task.device
-    inputs = both(lambda s: Inputs(s, task.profiles[s], grounding, settings, device, own[s]))
+    most = settings.steps * settings.batch_size  # no more links than these are ever drawn
+    if len(links) > most:
+        links = np.random.default_rng(settings.seed).permutation(links)[:most]
+
+    def linked(side: Side) -> Inputs:
+        profiles, codes = task.profiles[side].take(links[:, side]), own[side][links[:, side]]
+        return Inputs(side, profiles, grounding, settings, device, codes)
+
+    inputs = both(linked)
     codes = [] if settings.anchors else [inputs[s].learn_codes(grounding.content[s]) for s in Side]
     with torch.random.fork_rng(devices=[] if device == "cpu" else [torch.device(device)]):
         torch.manual_seed(settings.seed)
         network = untrained(settings, grounding).to(device)
-        _fit(network, codes, inputs, links, task.progress)
+        _fit(network, codes, inputs, task.progress)
     weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
     if codes:
         learned = tuple(table.detach().half().cpu().numpy() for table in codes)
         grounding = replace(grounding, content=learned)
     encoder = Encoder(settings, grounding, weights)
-    vectors = []
-    for side in Side:
-        vectors.append(encoder.vectors(inputs[side]))
-        task.progress("Encoding the graphs", side + 1, len(Side))
-    return encoder, vectors
+    return encoder, [_encoded(task, encoder, side, own[side]) for side in Side]
+
+
+def _encoded(task: Task, encoder: Encoder, side: Side, own: Floats) -> Floats:
+    count, profiles = task.sizes[side], task.profiles[side]
+    vectors = np.empty((count, 2 * task.settings.width), np.float32)
+    spans = blocks(count, BLOCK, task.workers)
+    codes = own if task.settings.anchors else np.zeros_like(own)
+    parts = ((profiles.take(np.arange(span.start, span.stop)), codes[span]) for span in spans)
+    found = task.workers.map(_encode, (encoder, side, task.device), parts)
+    for span, block in zip(spans, found, strict=True):
+        vectors[span] = block
+        task.progress(f"Encoding the {side} graph", span.stop, count)
+    return vectors
+
+
+def _encode(shared: tuple[Encoder, Side, str], part: tuple[Profiles, Floats]) -> Floats:
+    (encoder, side, device), (profiles, own) = shared, part
+    return encoder(side, profiles, device, own)
 
 
 def _fit(
     network: MoAlign,
     codes: Sequence[Tensor],
     inputs: Sequence[Inputs],
-    links: Ints,
     progress: Progress,
 ) -> None:
-    settings, device = network.settings, inputs[0].device
+    """Row i of the two `inputs` is a link."""
+    settings, device, links = network.settings, inputs[0].device, len(inputs[0].lengths)
     sharpness = torch.tensor(FIRST_SHARPNESS, device=device, requires_grad=True)
     adam = Adam([*network.parameters(), *codes, sharpness], settings.learning_rate, settings.steps)
     rng = np.random.default_rng(settings.seed)
     batches: list[Ints] = []
     for step in range(settings.steps):
         batches = batches or np.array_split(
-            rng.permutation(links), -(-len(links) // settings.batch_size)
+            rng.permutation(links), -(-links // settings.batch_size)
         )
         batch = batches.pop()
         with mixed_precision(device):
-            left, right = (run(network, inputs[side], batch[:, side]) for side in Side)
+            left, right = (run(network, inputs[side], batch) for side in Side)
         adam.step(alignment_loss(left, right, sharpness.exp(), settings))
         progress("Training the encoder", step + 1, settings.steps)

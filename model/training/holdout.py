@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -50,17 +51,24 @@ class Holdout:
     sizes: tuple[int, int]
     sides: tuple[Side, ...]  # whose entities have at most one partner, and so can be asked
 
-    def _numbers(self, side: Side, entity: Ints) -> Ints:
-        """Each entity's link, or -1."""
-        numbers = np.full(self.sizes[side], -1)
-        numbers[self.links[:, side]] = np.arange(len(self.links))
-        return numbers[entity]
+    @cached_property
+    def _links(self) -> list[Ints]:
+        """By side and entity: its link, or -1."""
+        numbers = [np.full(size, -1, np.int32) for size in self.sizes]
+        for side in Side:
+            numbers[side][self.links[:, side]] = np.arange(len(self.links))
+        return numbers
+
+    def asks(self, pairs: Sequence[Ints]) -> Bools:
+        """Which pairs are candidates of some question."""
+        asked: Bools = np.any([self._links[side][pairs[side]] >= 0 for side in self.sides], axis=0)
+        return asked
 
     def blind(self, scores: Floats, pairs: Sequence[Ints]) -> Floats:
         """The folds' mean score; for a held-out entity, that of the fold that never saw it."""
         log_odds: Floats = scores @ np.full(FOLDS, 1 / FOLDS, np.float32)
         for side in reversed(self.sides):
-            number = self._numbers(side, pairs[side])
+            number = self._links[side][pairs[side]]
             rows = np.flatnonzero(number >= 0)
             log_odds[rows] = scores[rows, number[rows] % FOLDS]
         return log_odds
@@ -69,7 +77,7 @@ class Holdout:
         """`free` says, by side and pair, how far rivals leave that end of the pair free."""
         parts, count = [], len(self.links)
         for side in self.sides:
-            number = self._numbers(side, pairs[side])
+            number = self._links[side][pairs[side]]
             rows = np.flatnonzero(number >= 0)
             is_partner = self.links[number[rows], side.other] == pairs[side.other][rows]
             parts.append((rows, number[rows] + side * count, is_partner, free[side.other][rows]))

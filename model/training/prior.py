@@ -33,8 +33,10 @@ def partnered(
         odds = odds_of(log_odds) * assignment.free[side.other]
         odds = totals(pairs[side], odds, len(open[side]))[open[side]]
         below = odds / (1 + odds) <= np.quantile(hidden[questions.side == side], QUANTILE)
-        counts.append(len(below) - below.sum() / QUANTILE)
-    return float(max(min(counts), 0))
+        alone = min(below.sum() / QUANTILE, len(below))
+        error = alone * np.sqrt((1 / QUANTILE - 1) / len(holdout.links))  # of the quantile
+        counts.append(len(below) - alone + error)  # so the surer side decides
+    return float(min(counts))
 
 
 def shift_for(

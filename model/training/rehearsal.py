@@ -12,10 +12,10 @@ from model.arrays import Bools, Floats, Ints, top
 from model.features.copies import Copier, Part
 from model.graph.graph import Side
 from model.matching.scorer import Scorer
-from model.parallel import both
 from model.placing import Placer
 from model.training.holdout import FOLDS, Questions
 from model.training.scoring import fitted
+from model.workers import both
 
 COPIES = 500  # a side
 WHOLE, SINGLE = 0.3, 0.35  # the shares of copies with every part, and with one

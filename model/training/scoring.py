@@ -28,7 +28,7 @@ def extended(scorer: Scorer | None, features: Sequence[str], matrix: Floats, see
     first = rng.normal(0, scale, (len(features) + 1, FOLDS * (HIDDEN + 1))).astype(np.float32)
     first[:, -FOLDS:] = 0
     second = rng.normal(0, 0.1, (FOLDS, HIDDEN)).astype(np.float32)
-    sample = matrix[:: len(matrix) // 50_000 + 1]
+    sample = matrix if len(matrix) else np.zeros((1, len(features)), np.float32)
     mean, spread = sample.mean(axis=0), sample.std(axis=0) + np.float32(0.05)
     if scorer:
         first[-1], second = scorer.first[-1], scorer.second

@@ -1,23 +1,27 @@
 """The default way to train: rounds of matching, with the encoder learning from their links."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from model.arrays import Bools, Ints
+from model.arrays import Bools, Floats, Ints
+from model.encoder.encoder import Encoder
 from model.encoder.grounding import Grounding
 from model.errors import InputError
+from model.findings import Validation
 from model.graph.graph import Side
 from model.matching.candidates import postings_of
 from model.matching.evidence import Knowledge
 from model.matching.matcher import Matcher
-from model.parallel import both
 from model.training.doubt import DOUBTFUL
 from model.training.encoding import train_encoder
 from model.training.first_links import first_links
 from model.training.outcome import Outcome, ranking_of, validate
+from model.training.pool import Decided
 from model.training.rounds import Rounds
 from model.training.task import Task
+from model.workers import both
 
 HELD_SHARE = 0.3
 HELD_SHARE_OF_TABLES = 0.8  # without edges, an anchor is evidence for no other pair
@@ -38,49 +42,62 @@ def self_train(task: Task) -> Outcome:
     self_taught = is_held.sum() < min(ENOUGH_HELD, len(guesses))
     _require_a_start(task, len(guesses) + len(task.seeds), len(guesses) + int(is_held.sum()))
     rounds = Rounds(task, ~is_held, guesses, self_taught)
+    small, total = max(task.sizes) <= SMALL, task.settings.rounds + LAST_ROUNDS
 
-    count, small = task.settings.rounds, max(task.sizes) <= SMALL
-    for number in range(count + LAST_ROUNDS):
-        task.progress("Matching", number, count + LAST_ROUNDS)
+    for number in range(task.settings.rounds):
+        task.progress("Matching", number, total)
+        knowledge = rounds.learn()
         if number == ENCODER_ROUND:
-            knowledge = Knowledge.of(task.profiles, rounds.beliefs())
-            links = np.unique(
-                np.r_[knowledge.beliefs.confident(), task.seeds[rounds.pinned]], axis=0
-            )
-            links = links if len(links) else np.r_[guesses, task.seeds]
-            grounding, own = Grounding.of(
-                task.graphs, task.vocabulary, task.profiles, knowledge, links, task.settings
-            )
-            encoder, encoded = train_encoder(task, grounding, own, links)
-            rounds.encoded = encoded
-        if number == count:
-            last, pinned = rounds.decided, task.seeds[~is_held]
-            ranking = ranking_of(task, pinned, last.pairs, last.log_odds, last.probability, encoded)
-            validation = validate(task, task.seeds[is_held], pinned, ranking, encoded)
-            rounds.pinned = np.ones(len(task.seeds), bool)
-        teachers = _teachers(rounds, is_held, self_taught) if number < count else task.seeds[:0]
+            encoder, encoded = _encoder(task, knowledge, task.seeds[~is_held], guesses)
+            rounds.add_encoder(encoded)
         search = small or number in (0, ENCODER_ROUND)
-        wide = search or number in (1, count + LAST_ROUNDS - 1)
-        rounds.step(teachers, wide=wide, search=search)
-    task.progress("Matching", count + LAST_ROUNDS, count + LAST_ROUNDS)
+        rounds.decide(_teachers(rounds, is_held), wide=search or number == 1, search=search)
+    validation = _validation(task, rounds.decided, is_held, encoded)
 
-    last, knowledge = rounds.decided, rounds.knowledge
-    views = tuple(replace(view, profiles=replace(view.profiles, items={})) for view in rounds.views)
+    rounds.pinned = np.ones(len(task.seeds), bool)
+    for number in range(task.settings.rounds, total):
+        task.progress("Matching", number, total)
+        knowledge = rounds.learn()
+        rounds.decide(task.seeds[:0], wide=small or number == total - 1, search=small)
+    task.progress("Matching", total, total)
+
+    last, scorer = rounds.decided, rounds.scorer
+    views = tuple(replace(v, profiles=replace(v.profiles, items={})) for v in rounds.sieve.views)
     postings = both(lambda side: postings_of(side, views[side], knowledge))
-    assert rounds.scorer
+    found = float(last.probability[last.probability > 0.5].sum())
+    assert scorer
     return Outcome(
         encoder,
         encoded,
         knowledge,
         ranking_of(task, task.seeds, last.pairs, last.log_odds, last.probability, encoded),
         validation,
-        max(
-            rounds.overlap - int(is_held.sum()),
-            float(last.probability[last.probability > 0.5].sum()),
-        ),
+        max(rounds.overlap - int(is_held.sum()), found),
         rounds.trust,
-        Matcher(knowledge, rounds.scorer, rounds.scorer, views, postings),
+        Matcher(knowledge, scorer, scorer, views, postings),
     )
+
+
+def _encoder(
+    task: Task, knowledge: Knowledge, pinned: Ints, guesses: Ints
+) -> tuple[Encoder, list[Floats]]:
+    """Trained on the pinned seeds and the confident links."""
+    links = np.unique(np.r_[knowledge.beliefs.confident(), pinned], axis=0)
+    links = links if len(links) else np.r_[guesses, task.seeds]
+    grounding, own = Grounding.of(
+        task.graphs, task.vocabulary, task.profiles, knowledge, links, task.settings
+    )
+    return train_encoder(task, grounding, own, links)
+
+
+def _validation(
+    task: Task, last: Decided, is_held: Bools, encoded: Sequence[Floats]
+) -> Validation | None:
+    held, pinned = task.seeds[is_held], task.seeds[~is_held]
+    rows = np.isin(last.left, held[:, 0])
+    pairs, scores = (last.left[rows], last.right[rows]), (last.log_odds, last.probability)
+    ranking = ranking_of(task, pinned, pairs, scores[0][rows], scores[1][rows], encoded)
+    return validate(task, held, pinned, ranking, encoded)
 
 
 def _require_a_start(task: Task, links: int, teachers: int) -> None:
@@ -94,11 +111,11 @@ def _require_a_start(task: Task, links: int, teachers: int) -> None:
         )
 
 
-def _teachers(rounds: Rounds, is_held: Bools, self_taught: bool) -> Ints:
+def _teachers(rounds: Rounds, is_held: Bools) -> Ints:
     """The held-out seeds that are not in doubt; if they are too few, likely links as well."""
     task, last = rounds.task, rounds.decided
     held = task.seeds[is_held & (rounds.trust >= DOUBTFUL)]
-    if not self_taught:
+    if not rounds.self_taught:
         return held
     free = task.open(task.seeds)
     rows = np.flatnonzero((last.probability > 0.6) & free[0][last.left] & free[1][last.right])

@@ -1,6 +1,6 @@
 """What one training run works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from model.features.profiles import Profiles, Vocabulary
 from model.graph.graph import Graph, Side
 from model.progress import Progress
 from model.settings import Settings
+from model.workers import Threads, Workers
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Task:
     settings: Settings
     device: str
     progress: Progress
+    workers: Workers = field(default_factory=Threads)
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -34,6 +36,9 @@ class Task:
 
     def allows(self, left: Ints, right: Ints) -> Bools:
         return find(self.forbidden, pack(left, right)) < 0
+
+    def allowed(self, keys: Ints) -> Ints:
+        return keys[find(self.forbidden, keys) < 0] if len(self.forbidden) else keys
 
     def open(self, pinned: Ints) -> tuple[Bools, ...]:
         """By side: the entities that may still get a partner, beside the `pinned` pairs."""

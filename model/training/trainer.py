@@ -25,6 +25,7 @@ from model.training.summary import summarise
 from model.training.task import Task
 from model.training.vectors_only import train_vectors_only
 from model.version import Version
+from model.workers import Threads, Workers
 
 
 def train(
@@ -37,6 +38,7 @@ def train(
     device: str = "auto",
     hashes: Mapping[str, str] = MappingProxyType({}),
     progress: Progress = silent,
+    cluster: Workers | None = None,
 ) -> Version:
     """Pairs are [pairs, 2]. `certain` ones are seeds never doubted; `forbidden` never link."""
     started, device = time.perf_counter(), choose_device(device)
@@ -49,20 +51,19 @@ def train(
 
     sources = Sources.choose(graphs, settings, device)
     embedder = Embedder(sources, device)
-    contents = [embedder(graph, progress) for graph in graphs]
+    contents = [embedder(graph, progress, cluster=cluster) for graph in graphs]
     vocabulary, profiles = profile_graphs(graphs, contents)
     pairs, is_sure = np.stack(unpack(given), axis=1), find(sure, given) >= 0
-    task = Task(
-        tuple(graphs), vocabulary, profiles, pairs, is_sure, barred, settings, device, progress
-    )
+    known = tuple(graphs), vocabulary, profiles, pairs, is_sure, barred
+    task = Task(*known, settings, device, progress, cluster or Threads())
     outcome = self_train(task) if settings.matcher else train_vectors_only(task)
-    copiers = [Copier(s, graphs[s], profiles[s].edges, contents[s], vocabulary) for s in Side]
-    _release_anchors(task, outcome, copiers)
+    _release_anchors(task, outcome)
     indexes, matcher = tuple(_indexes(task, outcome, side) for side in Side), outcome.matcher
     if matcher:
         progress("Preparing for new entities", 0, 1)
         learned = outcome.encoder, outcome.encoded, indexes, matcher, None
         placer = Placer(*learned, outcome.ranking, task.alignable, device)
+        copiers = [Copier(s, graphs[s], profiles[s].edges, contents[s], vocabulary) for s in Side]
         scorer = rehearsed(placer, copiers, matcher.scorer, settings.seed)
         matcher = replace(matcher, newcomer_scorer=scorer)
         progress("Preparing for new entities", 1, 1)
@@ -88,13 +89,13 @@ def _keys(pairs: Ints | None) -> Ints:
     return np.zeros(0, np.int64) if pairs is None else distinct(pack(pairs[:, 0], pairs[:, 1]))[0]
 
 
-def _release_anchors(task: Task, outcome: Outcome, copiers: Sequence[Copier]) -> None:
+def _release_anchors(task: Task, outcome: Outcome) -> None:
     """Encode again the anchors that ended without a link, as /encode would now see them."""
     for side in Side:
         was_anchor = outcome.encoder.grounding.linked[side] > 0
         entities = np.flatnonzero(was_anchor & (outcome.ranking.partners(side) < 0))
         if len(entities):
-            profiles = copiers[side].whole(entities)
+            profiles = task.profiles[side].take(entities)
             outcome.encoded[side][entities] = outcome.encoder(side, profiles, task.device)
 
 

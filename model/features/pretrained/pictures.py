@@ -63,7 +63,7 @@ class PictureEmbedder(Embedder[nn.Module]):
         thumbnails = [b""] * len(pictures)
         problems: dict[int, str] = {}
         with self._cache(cache) as store:
-            for step in _steps(pictures, problems):
+            for step in steps_of(pictures, problems):
                 reasons: dict[bytes, str] = {}
                 records = store.records(list(step.values()), partial(self._compute, reasons))
                 for (row, content), record in zip(step.items(), records, strict=True):
@@ -130,7 +130,7 @@ class PictureEmbedder(Embedder[nn.Module]):
         return self._vectors([Image.new("RGB", (size, size))]).shape[1]
 
 
-def _steps(
+def steps_of(
     pictures: Sequence[bytes | Path], problems: dict[int, str]
 ) -> Iterator[dict[int, bytes]]:
     """Contents by row, a bounded amount at a time. What cannot be read goes into `problems`."""

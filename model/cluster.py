@@ -1,0 +1,48 @@
+"""Workers on a Ray cluster. Every node needs this package; none needs the input files."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from model.errors import InputError
+from model.workers import Part, Result, Shared, ahead
+
+RETRIES = 5  # of a part whose worker or node died
+
+
+@dataclass(frozen=True)
+class Cluster:
+    count: int
+    on_gpus: bool
+
+    def map(
+        self, work: Callable[[Shared, Part], Result], shared: Shared, parts: Iterable[Part]
+    ) -> Iterator[Result]:
+        import ray
+
+        options = {"num_gpus": int(self.on_gpus), "scheduling_strategy": "SPREAD"}
+        remote = ray.remote(max_retries=RETRIES, **options)(work)
+        stored = ray.put(shared)
+        jobs = (remote.remote(stored, part) for part in parts)
+        yield from map(ray.get, ahead(jobs, self.count))
+
+
+@contextmanager
+def connected(address: str, device: str) -> Iterator[Cluster]:
+    """Joins the running cluster at `address`. With a CUDA `device`, each part takes a GPU."""
+    try:
+        import ray
+    except ImportError:
+        raise InputError('--ray needs the ray extra: run pip install ".[ray]".') from None
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise InputError(f"No Ray cluster answers at {address}: {error}") from None
+    try:
+        resource = "CPU" if device == "cpu" else "GPU"
+        if not (count := int(ray.cluster_resources().get(resource, 0))):
+            raise InputError(f"The Ray cluster at {address} has no {resource} to work on.")
+        yield Cluster(count, device != "cpu")
+    finally:
+        ray.shutdown()

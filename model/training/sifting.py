@@ -1,0 +1,112 @@
+"""Weigh and score a round's candidates in blocks, so that their features are never all held."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from model.arrays import Floats, Ints
+from model.graph.graph import Side
+from model.matching.evidence import Knowledge, View, Weighing, similarities
+from model.matching.scorer import Scorer
+from model.training.holdout import Holdout
+from model.workers import Workers, blocks
+
+BLOCK = 200_000  # pairs at a time
+HOPELESS = -9.0  # log-odds from which one more fit of the scorer brings no pair back
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Sorted pairs and, where they are already known, their similarities."""
+
+    left: Ints
+    right: Ints
+    alike: dict[str, Floats] | None = None
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    def __getitem__(self, rows: Ints | slice) -> Self:
+        alike = self.alike and {name: values[rows] for name, values in self.alike.items()}
+        return replace(self, left=self.left[rows], right=self.right[rows], alike=alike)
+
+    @property
+    def pairs(self) -> tuple[Ints, Ints]:
+        return self.left, self.right
+
+
+@dataclass(frozen=True)
+class Sifted:
+    log_odds: Floats  # by candidate
+    hopeful: Ints  # the candidates whose features were kept
+    matrix: Floats  # theirs, in half precision
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """What a worker needs to weigh any pair."""
+
+    knowledge: Knowledge
+    views: Sequence[View]
+    device: str
+
+    def compare(self, candidates: Candidates, workers: Workers) -> Candidates:
+        """With their similarities."""
+        alike: dict[str, Floats] = {}
+        spans = blocks(len(candidates), BLOCK, workers)
+        found = workers.map(_compare, self, (candidates[span] for span in spans))
+        for span, block in zip(spans, found, strict=True):
+            for name, values in block.items():
+                alike.setdefault(name, np.empty(len(candidates), np.float16))[span] = values
+        return replace(candidates, alike=alike)
+
+    def among(self, candidates: Candidates) -> Self:
+        """With each entity's crowd measured among these compared candidates."""
+        assert candidates.alike
+        views = [
+            replace(view, crowds=view.crowds_among(candidates.pairs[side], candidates.alike))
+            for side, view in zip(Side, self.views, strict=True)
+        ]
+        return replace(self, views=views)
+
+    def weigh(self, candidates: Candidates) -> Weighing:
+        alike = candidates.alike or _compare(self, candidates)
+        return Weighing.of(self.knowledge, self.views, candidates.pairs, alike)
+
+    def features(self, candidates: Candidates, workers: Workers) -> tuple[tuple[str, ...], Floats]:
+        """Their names, and their values as [pair, feature]."""
+        parts = (candidates[span] for span in blocks(len(candidates), BLOCK, workers))
+        names, matrices = zip(*workers.map(_features, self, parts), strict=True)
+        return names[0], np.concatenate(matrices)
+
+    def sift(
+        self, candidates: Candidates, scorer: Scorer, holdout: Holdout, workers: Workers
+    ) -> Sifted:
+        """Scores. Features are kept only while `holdout` has teachers to improve the scorer."""
+        spans = blocks(len(candidates), BLOCK, workers)
+        parts = (candidates[span] for span in spans)
+        found = list(workers.map(_sift, (self, scorer, holdout), parts))
+        return Sifted(
+            np.concatenate([block.log_odds for block in found]),
+            np.concatenate([b.hopeful + span.start for b, span in zip(found, spans, strict=True)]),
+            np.concatenate([block.matrix for block in found]),
+        )
+
+
+def _compare(sieve: Sieve, block: Candidates) -> dict[str, Floats]:
+    return similarities(sieve.views, *block.pairs)
+
+
+def _features(sieve: Sieve, block: Candidates) -> tuple[tuple[str, ...], Floats]:
+    weighing = sieve.weigh(block)
+    return weighing.names, weighing.matrix()
+
+
+def _sift(shared: tuple[Sieve, Scorer, Holdout], block: Candidates) -> Sifted:
+    sieve, scorer, holdout = shared
+    matrix = sieve.weigh(block).matrix()
+    log_odds = holdout.blind(scorer(matrix, sieve.device), block.pairs)
+    hopeful = np.flatnonzero((log_odds > HOPELESS) & (len(holdout.links) > 0))
+    return Sifted(log_odds, hopeful, matrix[hopeful].astype(np.float16))
