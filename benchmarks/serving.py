@@ -33,6 +33,7 @@ from model.graph.record import Record
 
 MAX_IDS = 50_000
 DESCRIBED = 100
+PICTURED = 20
 NEIGHBOURS = 50  # the most that one described entity names
 CONNECTIONS = 16
 
@@ -70,9 +71,12 @@ class Bench:
     aligner: Aligner
     seconds: int
 
-    def wrk(self, path: str, bodies: Sequence[Body] = (), connections: int = 1) -> Load:
+    def wrk(
+        self, path: str, bodies: Sequence[Body] = (), connections: int = 1, pause_ms: int = 0
+    ) -> Load:
+        delay = f"function delay() return {pause_ms} end" if pause_ms else ""
         with TemporaryDirectory() as folder:
-            (script := Path(folder, "script.lua")).write_text(SCRIPT)
+            (script := Path(folder, "script.lua")).write_text(SCRIPT + delay)
             (lines := Path(folder, "bodies")).write_text(
                 "".join(json.dumps(b) + "\n" for b in bodies)
             )
@@ -158,7 +162,7 @@ def pictured(
         }
         for id, record in zip(ids, records, strict=True)
         if record.pictures
-    ]
+    ][:PICTURED]
     sources, device = bench.aligner.version.sources, bench.aligner.version.device
     if not (bodies and sources.text and sources.picture):
         return
@@ -173,12 +177,12 @@ def pictured(
         f"median {median_ms(embed, bodies):.1f} ms",
     )
     alone = bench.wrk("/encode", bodies)
-    yield "`/encode` with the same", f"median {alone.median:.1f} ms, {alone.rate:.0f} a second"
+    yield "`/encode` with the same", f"median {alone.median:.1f} ms, {alone.rate:.1f} a second"
     with ThreadPoolExecutor() as pool:
         together = pool.submit(bench.wrk, "/encode", bodies, CONNECTIONS)
-        align = bench.wrk("/align", queries)
-    yield f"The same from {CONNECTIONS} connections", f"{together.result().rate:.0f} a second"
-    yield "`/align` meanwhile", f"99th percentile {align.p99:.1f} ms"
+        align = bench.wrk("/align", queries, pause_ms=5)
+    yield f"The same from {CONNECTIONS} connections", f"{together.result().rate:.1f} a second"
+    yield "`/align` meanwhile, every 5 ms", f"99th percentile {align.p99:.1f} ms"
 
 
 def others(bench: Bench, ids: Sequence[str], bodies: Sequence[Body]) -> Rows:

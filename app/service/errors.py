@@ -52,17 +52,19 @@ def invalid(location: Sequence[int | str], message: str) -> InputError:
     return InputError(f"{field}: {message.removeprefix('Value error, ').rstrip('.')}.", field)
 
 
+def refusal(error: MoAlignError | HTTPException | RequestValidationError) -> Response:
+    if isinstance(error, HTTPException):
+        return json_response(Problem(error.detail), error.status_code, error.headers)
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        error = invalid(first["loc"][1:], first["msg"])
+    status = next(code for kind, code in _STATUS.items() if isinstance(error, kind))
+    return json_response(problem_of(error), status)
+
+
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(MoAlignError)
-    async def ours(request: Request, error: MoAlignError) -> Response:
-        status = next(code for kind, code in _STATUS.items() if isinstance(error, kind))
-        return json_response(problem_of(error), status)
-
-    @app.exception_handler(RequestValidationError)
-    async def validation(request: Request, error: RequestValidationError) -> Response:
-        first = error.errors()[0]
-        return await ours(request, invalid(first["loc"][1:], first["msg"]))
-
     @app.exception_handler(HTTPException)
-    async def http(request: Request, error: HTTPException) -> Response:
-        return json_response(Problem(error.detail), error.status_code, error.headers)
+    @app.exception_handler(RequestValidationError)
+    async def refuse(request: Request, error: Any) -> Response:
+        return refusal(error)

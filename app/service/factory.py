@@ -17,6 +17,7 @@ from app.service.errors import RESPONSES, handle_errors
 from app.service.guard import Guard
 from app.service.monitoring import Monitor
 from app.service.routes import alignment, live, probes
+from app.service.routing import JsonRoutes
 from app.service.runtime import Runtime
 from app.service.settings import ServiceSettings
 
@@ -49,6 +50,7 @@ def create_app(bundle: Path, settings: ServiceSettings | None = None) -> FastAPI
         app.include_router(module.router)
     app.include_router(review.page)
     handle_errors(app)
+    app.add_middleware(JsonRoutes, runtime, [alignment.router, live.router])
     app.add_middleware(Admission, chosen)
     app.add_middleware(Guard, chosen)
     app.add_middleware(Monitor)  # the last one added is the outermost

@@ -7,8 +7,12 @@ import logging
 import os
 import random
 import re
+import sys
 import time
 import traceback
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
 
 from prometheus_client import (
     REGISTRY,
@@ -33,6 +37,7 @@ SECONDS = Histogram(
     ["method", "route", "status"],
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
 )
+_series = cache(SECONDS.labels)
 SWAPS = Counter("moalign_swaps", "Versions that a worker swapped to, or refused.", ["outcome"])
 BATCHES = Histogram(
     "moalign_encode_batch_size", "/encode requests that ran together.", buckets=(1, 2, 4, 8, 16, 32)
@@ -73,11 +78,17 @@ class Monitor:
             if not status:
                 problem = Problem(f"Something broke. The log has more, under request={id}.")
                 await json_response(problem, 500)(scope, receive, send_marked)
-        seconds = time.perf_counter() - started
         method = scope["method"] if scope["method"] in _METHODS else "OTHER"
-        route = _route(scope)
-        SECONDS.labels(method, route, status).observe(seconds)
-        log.info("request=%s %s %s %d %.1fms", id, method, route, status, 1000 * seconds)
+        _record(id, method, _route(scope), status, time.perf_counter() - started)
+
+
+def _record(id: str, method: str, route: str, status: int, seconds: float) -> None:
+    """The line is written directly: `logging` would cost more than `/align` does."""
+    _series(method, route, status).observe(seconds)
+    now = datetime.now().isoformat(" ", "milliseconds")
+    line = f"{now} INFO request={id} {method} {route} {status} {1000 * seconds:.1f}ms\n"
+    with suppress(OSError):  # the log may be on the disk that is full
+        sys.stderr.write(line)
 
 
 def describe(error: Exception) -> str:

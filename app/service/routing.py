@@ -1,46 +1,73 @@
 """A leaner way in for routes that take a JSON body."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Coroutine
-from typing import Any, get_type_hints
+from collections.abc import Iterable
+from typing import get_type_hints
 
-from fastapi import Request, Response
+from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.service.errors import invalid, json_response
-from app.service.runtime import current_aligner, offload
+from app.service.errors import invalid, json_response, refusal
+from app.service.runtime import Runtime, offload
+from index.errors import MoAlignError
 
 SMALL_BODY = 64 * 2**10  # bytes that the event loop parses itself
 
 
-class JsonRoute(APIRoute):
-    """For an endpoint `(query: Model, aligner)`. Any other is served as FastAPI serves it.
+class JsonRoutes:
+    """Calls the endpoints of the form `(query: Model, aligner)`, and leaves the rest to FastAPI.
 
-    FastAPI still documents the route. Its general handling would cost more than `/align` itself,
+    FastAPI still documents them. Its general handling would cost several times `/align` itself,
     and would parse even the largest body on the event loop.
     """
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        endpoint = self.endpoint
-        model: type[BaseModel] | None = get_type_hints(endpoint).get("query")
-        if model is None:
-            return super().get_route_handler()
+    def __init__(self, app: ASGIApp, runtime: Runtime, routers: Iterable[APIRouter]) -> None:
+        self._app, self._runtime = app, runtime
+        self._routes = {
+            route.path: (route, model)
+            for router in routers
+            for route in router.routes
+            if isinstance(route, APIRoute)
+            and (model := get_type_hints(route.endpoint).get("query"))
+        }
 
-        def parse(body: bytes) -> BaseModel:
-            try:
-                return model.model_validate_json(body.removeprefix(BOM_UTF8))
-            except ValidationError as error:
-                first = error.errors(include_url=False, include_input=False)[0]
-                location, message = first["loc"], first["msg"]
-                if first["type"] == "extra_forbidden":
-                    known = f"The fields are {', '.join(model.model_fields)}"
-                    message = "No such field. " + known if len(location) == 1 else "No such field"
-                raise invalid(location, message) from None
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST" or scope["path"] not in self._routes:
+            await self._app(scope, receive, send)
+            return
+        route, model = self._routes[scope["path"]]
+        scope.update(route=route, path_params={})
+        try:
+            body = await _body(receive)
+            is_small = len(body) <= SMALL_BODY
+            query = _parse(model, body) if is_small else await offload(_parse, model, body)
+            response = json_response(await route.endpoint(query, await self._runtime.current()))
+        except (MoAlignError, HTTPException) as error:
+            response = refusal(error)
+        await response(scope, receive, send)
 
-        async def handle(request: Request) -> Response:
-            body = await request.body()
-            query = parse(body) if len(body) <= SMALL_BODY else await offload(parse, body)
-            return json_response(await endpoint(query, await current_aligner(request)))
 
-        return handle
+async def _body(receive: Receive) -> bytes:
+    chunks, more = [], True
+    while more:
+        if (message := await receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunks.append(message.get("body", b""))
+        more = message.get("more_body", False)
+    return b"".join(chunks)
+
+
+def _parse(model: type[BaseModel], body: bytes) -> BaseModel:
+    try:
+        return model.model_validate_json(body.removeprefix(BOM_UTF8))
+    except ValidationError as error:
+        first = error.errors(include_url=False, include_input=False)[0]
+        location, message = first["loc"], first["msg"]
+        if first["type"] == "extra_forbidden":
+            known = f"The fields are {', '.join(model.model_fields)}"
+            message = "No such field. " + known if len(location) == 1 else "No such field"
+        raise invalid(location, message) from None

@@ -44,7 +44,8 @@ def _decoded(text: Any) -> bytes:
     if text.startswith("data:"):
         text = text.partition(",")[2]
     try:
-        return b64decode("".join(text.split()), validate=True)
+        text = "".join(text.split())
+        return b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
     except ValueError:
         raise ValueError("Not base64. Send the picture itself: no URL or path is opened") from None
 

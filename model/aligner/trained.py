@@ -30,18 +30,21 @@ class Trained:
             [None if n < 0 else others[n] for n in version.ranking.partners(side).tolist()]
             for side, others in zip(Side, reversed(self.ids), strict=True)
         ]
+        self._numbers = [graph.number for graph in version.graphs]
         self.seeds: frozenset[Pair] = frozenset(
             (self.ids[0][left], self.ids[1][right]) for left, right in version.seeds.tolist()
         )
 
     def number(self, key: Key) -> int | None:
-        return self.version.graphs[key[0]].number(key[1])
+        return self._numbers[key[0]](key[1])
 
     def label(self, key: Key) -> str | None:
-        return None if (number := self.number(key)) is None else self._labels[key[0]][number]
+        side, id = key
+        return None if (number := self._numbers[side](id)) is None else self._labels[side][number]
 
     def partner(self, key: Key) -> str | None:
-        return None if (number := self.number(key)) is None else self._partners[key[0]][number]
+        side, id = key
+        return None if (number := self._numbers[side](id)) is None else self._partners[side][number]
 
     def scores(self, key: Key, limit: int | None = None) -> Scores:
         """An entity's candidates, best first."""

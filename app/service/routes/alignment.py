@@ -7,7 +7,6 @@ from fastapi import APIRouter, Query
 
 from app.service.batching import Batcher, encode_all
 from app.service.errors import Problem, problem_of
-from app.service.routing import JsonRoute
 from app.service.runtime import CurrentAligner, offload
 from app.service.schemas import (
     MAX_NAME,
@@ -23,7 +22,7 @@ from model.errors import InputError
 
 SUGGESTED = 10  # unknown ids in a batch that get suggestions, each of which scans every id
 
-router = APIRouter(route_class=JsonRoute, tags=["Alignment"])
+router = APIRouter(tags=["Alignment"])
 batcher = Batcher()
 
 Item = TypeVar("Item")

@@ -5,12 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from app.service.routes.alignment import Results
-from app.service.routing import JsonRoute
 from app.service.runtime import CurrentAligner, offload
 from app.service.schemas import MAX_IDS, MAX_NAME, NewDecision, NewEntity
 from model.aligner.results import SIDES, Addition, Decision, Entity, GraphName
 
-router = APIRouter(route_class=JsonRoute, tags=["Live changes"])
+router = APIRouter(tags=["Live changes"])
 
 Id = Annotated[str, Query(min_length=1, max_length=MAX_NAME)]
 

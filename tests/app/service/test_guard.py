@@ -126,7 +126,9 @@ def test_named_hosts_and_origins_are_let_in(locked):
     assert reply.headers["access-control-allow-origin"] == "https://app.test"
 
 
-def test_logs_and_metrics_hold_request_ids_but_no_keys_or_content(locked, caplog, monkeypatch):
+def test_logs_and_metrics_hold_request_ids_but_no_keys_or_content(
+    locked, caplog, capsys, monkeypatch
+):
     def fail(text, *_):
         raise KeyError(text)
 
@@ -137,6 +139,7 @@ def test_logs_and_metrics_hold_request_ids_but_no_keys_or_content(locked, caplog
         locked.post("/encode", json={"text": "confidential"}, headers=WITH_KEY)
         broken = locked.get("/search?q=confidential", headers=WITH_KEY)
     log = "\n".join(record.getMessage() for record in caplog.records if record.name == "moalign")
+    log += capsys.readouterr().err
     metrics = locked.get("/metrics", headers=WITH_KEY).text
     assert "request=mine-1 GET /reconcile/preview 200" in log
     assert (
