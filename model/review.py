@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from model.aligner import Aligner
-from model.aligner.results import Verdict
+from model.aligner.results import GRAPH_NAMES, GraphName, Verdict
 from model.findings import Summary
 from model.graph.graph import Graph, Side
 from model.graph.names import local_name
@@ -17,6 +17,7 @@ from model.graph.names import local_name
 Standing = Literal["same", "different", "seed", "linked", "unlinked"]
 
 BINS = 10
+REAL_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,17 @@ class Pair:
     probability: float | None = None
     verdict: Verdict | None = None
     note: str | None = None
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A third entity that competes with one of a pair. If `linked`, `same` replaces its link."""
+
+    graph: GraphName
+    id: str
+    label: str | None
+    probability: float
+    linked: bool
 
 
 @dataclass(frozen=True)
@@ -106,12 +118,17 @@ def decided(aligner: Aligner, about: tuple[Side, str] | None = None) -> Iterator
     )
 
 
-def rivals(aligner: Aligner, left: str, right: str) -> list[Pair]:
-    """The links that would give way if these two were judged the same."""
-    found: list[tuple[str | None, str | None]] = [(left, aligner.align(left, Side.LEFT, 1).match)]
-    if not aligner.version.settings.many_to_one:
-        found.append((aligner.align(right, Side.RIGHT, 1).match, right))
-    return [_pair(aligner, a, b) for a, b in found if a and b and (a, b) != (left, right)]
+def rivals(aligner: Aligner, left: str, right: str) -> list[Rival]:
+    """The best other candidate of each of two entities, if it is linked or has a real chance."""
+    found = []
+    ends = [(Side.LEFT, left, right), (Side.RIGHT, right, left)]
+    for side, own, other in ends[:1] if aligner.version.settings.many_to_one else ends:
+        alignment = aligner.align(own, side, 2)
+        for each in [each for each in alignment.candidates if each.id != other][:1]:
+            if (linked := each.id == alignment.match) or each.probability >= REAL_CHANCE:
+                graph = GRAPH_NAMES[side.other]
+                found.append(Rival(graph, each.id, each.label, each.probability, linked))
+    return found
 
 
 def standing(aligner: Aligner, left: str, right: str) -> Standing:

@@ -18,6 +18,7 @@ BATCH_SIZE = 10  # advertised, since OpenRefine waits for a whole batch
 MAX_QUERIES = 256
 MAX_LIMIT = 50
 MAX_VALUES = 100
+MAX_BATCH_VALUES = 2560  # each may cost a search for a neighbour
 
 Text = Annotated[str, Field(max_length=10_000)]
 OneOrMore = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
@@ -87,7 +88,10 @@ _BATCH = TypeAdapter[dict[str, Query]](Annotated[dict[str, Query], Field(max_len
 
 def parse_batch(queries: str) -> dict[str, Query]:
     try:
-        return _BATCH.validate_json(queries)
+        batch = _BATCH.validate_json(queries)
     except ValidationError as error:
         first = error.errors()[0]
         raise invalid(("queries", *first["loc"][:5]), first["msg"]) from None
+    if sum(len(each.v) for query in batch.values() for each in query.properties) > MAX_BATCH_VALUES:
+        raise invalid(["queries"], f"a batch may hold at most {MAX_BATCH_VALUES} property values")
+    return batch

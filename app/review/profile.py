@@ -10,7 +10,7 @@ from model.aligner.results import SIDES, Entity, GraphName
 from model.findings import Correspondence, Evidence
 from model.graph.graph import Side
 from model.graph.names import local_name, name_rank
-from model.review import Pair, Standing, rivals, standing
+from model.review import Rival, Standing, rivals, standing
 
 VALUES_SHOWN = 12
 PICTURES_SHOWN = 4
@@ -55,17 +55,14 @@ class Profile:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two entities, whose first `paired` fields correspond one to one.
-
-    `rivals` are the links that either has with another entity, which `same` would replace.
-    """
+    """Two entities, whose first `paired` fields correspond one to one."""
 
     left: Profile
     right: Profile
     paired: int
     probability: float
     standing: Standing
-    rivals: list[Pair]
+    rivals: list[Rival]
     evidence: tuple[Evidence, ...]
 
 

@@ -77,4 +77,5 @@ def test_the_overview_follows_decisions_and_removals(aligner):
 def test_rivals_are_the_links_that_a_verdict_of_same_would_replace(aligner):
     aligner.decide("L99", "R210", "same")
     assert review.rivals(aligner, "L99", "R210") == []
-    assert ids(review.rivals(aligner, "L99", "R255")) == [("L99", "R210"), ("L4", "R255")]
+    found = [(each.graph, each.id, each.linked) for each in review.rivals(aligner, "L99", "R255")]
+    assert found == [("right", "R210", True), ("left", "L4", True)]

@@ -157,7 +157,7 @@ export async function encodeView(_, signal) {
     "form.panel",
     { onsubmit },
     h("h2", "New entity"),
-    h("p.hint", "It is matched against the other graph. Nothing is stored."),
+    h("p.hint", "Matched against the other graph, and not kept."),
     h("label", "Described like the", graph),
     h("label", "Name or description", text),
     picture.element,

@@ -33,8 +33,10 @@ async function show() {
   }
   main.ariaBusy = true;
   const view = VIEWS.get(name) ?? overviewView;
-  const content = await view(Object.fromEntries(new URLSearchParams(query)), signal).catch(
-    (error) => empty("This could not be shown", error.message),
+  const parameters = Object.fromEntries(new URLSearchParams(query));
+  if (name === "search" && document.activeElement !== box) box.value = parameters.q ?? "";
+  const content = await view(parameters, signal).catch((error) =>
+    empty("This could not be shown", error.message),
   );
   if (signal.aborted) return;
   fill(main, content).ariaBusy = false;

@@ -2,7 +2,7 @@
 
 import { get, post, remove } from "./api.js";
 import { evidenceChart, meter } from "./charts.js";
-import { entityLink, fill, h, onKeys, panel, percent } from "./dom.js";
+import { entityLink, fill, h, onKeys, other, panel, percent } from "./dom.js";
 import { pairCard } from "./profile.js";
 
 const STANDING = {
@@ -24,10 +24,11 @@ export const scorePanel = (probability, standing, ...notes) =>
 export const evidencePanel = (evidence) =>
   panel("Evidence", "What each reason adds to the log-odds.", evidenceChart(evidence));
 
-function rivalNote(pair, rival) {
-  const [own, graph] = rival.left === pair.left ? ["left", "right"] : ["right", "left"];
-  const link = entityLink(graph, rival[graph], rival[`${graph}_label`] ?? rival[graph]);
-  return [`The ${own} entity is linked to `, link, ". “Same” replaces that link."];
+function rivalNote({ graph, id, label, probability, linked }) {
+  const link = [entityLink(graph, id, label ?? id), ` (${percent(probability)}).`];
+  return linked
+    ? [`The ${other(graph)} entity is linked to `, link, " “Same” replaces that link."]
+    : [`The ${other(graph)} entity could also be `, link];
 }
 
 /** One line of a list of pairs or candidates. */
@@ -67,7 +68,7 @@ export async function workbench({ title, hint, pairs, next, finished, signal }) 
       probability,
       h(`span.badge.${standing}`, STANDING[standing]),
       pair.note,
-      ...rivals.map((rival) => rivalNote(pair, rival)),
+      ...rivals.map(rivalNote),
     );
     scrollTo(0, 0);
     return fill(stage, pairCard(found), h("div.findings", score, evidencePanel(evidence)));

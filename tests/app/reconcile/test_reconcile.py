@@ -144,6 +144,11 @@ def test_the_left_graph_has_an_endpoint_of_its_own(ask, client):
         ('{"q0": {"query": "a", "properties": [{"pid": "horn", "v": 1}]}}', "horn"),
         ('{"q0": {"properties": [{"pid": "has_part", "v": "nothing"}]}}', 'q0: "nothing"'),
         pytest.param(json.dumps({n: {"query": "a"} for n in range(257)}), "256", id="too many"),
+        pytest.param(
+            json.dumps({"q0": {"properties": [{"pid": "has_part", "v": ["a"] * 100}] * 26}}),
+            "2560",
+            id="too many values",
+        ),
     ],
 )
 def test_a_failure_is_an_error_that_names_its_cause(client, queries, cause):
