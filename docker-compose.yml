@@ -22,6 +22,8 @@ services:
     <<: *moalign
     command: train ${MOALIGN_TRAIN_ARGS:-.} --out /bundle
     working_dir: /data
+    healthcheck:
+      disable: true # it serves nothing
     volumes:
       - type: bind
         source: ${MOALIGN_DATA:?set it to the folder that holds the two graphs}
