@@ -76,21 +76,26 @@ class Ranking:
         """The exact rank of each pair's right entity `among` some, counted from 1.
 
         Candidates come first, in order; then the other entities by vector, and the `last` last.
+        With several masks, [masks, entities], the ranks are [masks, pairs].
         """
+        masks = np.atleast_2d(among)
         owner, row = spans(self.starts[0][pairs[:, 0]], self.starts[0][pairs[:, 0] + 1])
         listed = self.right[row]
         is_true = listed == pairs[owner, 1]
         found = np.full(len(pairs), len(self.left))
         found[owner[is_true]] = row[is_true]
-        ranks = 1 + np.bincount(owner[(row < found[owner]) & among[listed]], minlength=len(pairs))
+        before = row < found[owner]
+        counts = [np.bincount(owner[before & mask[listed]], minlength=len(pairs)) for mask in masks]
+        ranks = 1 + np.stack(counts)
 
         missing = np.flatnonzero(found == len(self.left))
-        for some in np.array_split(missing, len(missing) * len(among) // SEARCH_CELLS + 1):
-            scores = product(vectors[0][pairs[some, 0]], vectors[1].T) - 4 * last.astype(np.float32)
+        for some in np.array_split(missing, len(missing) * len(last) // SEARCH_CELLS + 1):
+            scores = product(vectors[0][pairs[some, 0]], vectors[1].T)
+            scores -= 4 * last.astype(np.float32)
             own = np.arange(len(some)), pairs[some, 1]
-            ahead = (scores >= scores[own][:, None]) & among  # a tie counts against the pair
+            ahead = scores >= scores[own][:, None]  # a tie counts against the pair
             ahead[own] = False
             query, row = spans(self.starts[0][pairs[some, 0]], self.starts[0][pairs[some, 0] + 1])
             ahead[query, self.right[row]] = False
-            ranks[some] += np.count_nonzero(ahead, axis=1)
-        return ranks
+            ranks[:, some] += [np.count_nonzero(ahead & mask, axis=1) for mask in masks]
+        return ranks if among.ndim == 2 else ranks[0]

@@ -1,6 +1,6 @@
 """Scores the live ranking and links against pairs that are known to be true."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, fields
 
 import numpy as np
@@ -16,16 +16,13 @@ from model.metrics import LinkScores, RankScores, link_scores, rank_scores
 
 
 def evaluate(live: Overlay, pairs: Sequence[Pair]) -> Evaluation:
-    """Every id must exist. A pair given twice counts once."""
+    """There must be a pair, and every id must exist. A pair given twice counts once."""
     distinct = list(dict.fromkeys(pairs))
     seen = np.array(
         [pair in live.trained.seeds or bool(live.verdicts.on(pair)) for pair in distinct], np.bool_
     )
     unseen = [pair for pair, is_seen in zip(distinct, seen, strict=True) if not is_seen]
-    lefts = ((Side.LEFT, id) for id in dict(distinct))
-    changed = {key[1]: list(live.ranked(key)) for key in lefts if key in live.touched}
-    ranks = _ranks(live, distinct, changed, None)
-    paper_ranks = _ranks(live, distinct, changed, {right for _, right in unseen})
+    ranks, paper_ranks = _ranks(live, distinct, {right for _, right in unseen})
     rows = zip(distinct, ranks.tolist(), paper_ranks.tolist(), seen.tolist(), strict=True)
     by_pair = {pair: PairRank(*pair, *rest) for pair, *rest in rows}
 
@@ -44,42 +41,35 @@ def evaluate(live: Overlay, pairs: Sequence[Pair]) -> Evaluation:
     )
 
 
-def _ranks(
-    live: Overlay,
-    pairs: Sequence[Pair],
-    changed: Mapping[str, list[str]],
-    among: Collection[str] | None,
-) -> Ints:
-    """Candidates come first, then the other trained entities by vector, then all the rest.
+def _ranks(live: Overlay, pairs: Sequence[Pair], tested: Collection[str]) -> Ints:
+    """Two rows: in the whole right graph, and among the `tested` entities.
 
-    `changed` lists the candidates of the left entities that the journal has touched.
+    Candidates come first, then the other trained entities by vector, then all the rest.
     """
-    version = live.trained.version
-    numbers = np.stack([version.graphs[s].numbers(pair[s] for pair in pairs) for s in Side], axis=1)
-    allowed = tables.unchanged(live, Side.RIGHT)
-    last = int(allowed.sum()) + len(tables.added(live, Side.RIGHT))
-    if among is not None:
-        allowed &= version.graphs[Side.RIGHT].entities["id"].is_in(list(among)).to_numpy()
-        last = max(len(among), 1)
+    version, right_graph = live.trained.version, live.trained.version.graphs[Side.RIGHT]
+    ids = list(zip(*pairs, strict=True))
+    numbers = np.stack([version.graphs[side].numbers(ids[side]) for side in Side], axis=1)
+    kept = [tables.unchanged(live, side) for side in Side]
+    is_trained = (numbers >= 0).all(axis=1) & kept[0][numbers[:, 0]] & kept[1][numbers[:, 1]]
+    is_tested = right_graph.entities["id"].is_in(list(tested)).to_numpy()
+    allowed = np.stack([kept[1], kept[1] & is_tested])
+    last = np.array([kept[1].sum() + len(tables.added(live, Side.RIGHT)), max(len(tested), 1)])
+    ranks = np.repeat(last[:, None], len(pairs), axis=1)
+    ranks[:, is_trained] = version.ranks(numbers[is_trained], allowed)
 
-    is_trained = np.array(
-        [(Side.LEFT, a) not in live.added and (Side.RIGHT, b) not in live.added for a, b in pairs],
-        np.bool_,
-    )
-    ranks = np.full(len(pairs), last)
-    ranks[is_trained] = version.ranks(numbers[is_trained], None if allowed.all() else allowed)
     for row, (left, right) in enumerate(pairs):
-        if left not in changed:
+        if (key := (Side.LEFT, left)) not in live.touched:
             continue
-        key = Side.LEFT, left
-        now = [id for id in changed[left] if among is None or id in among or id == right]
+        now = list(live.ranked(key))
+        ahead = now[: now.index(right)] if right in now else now
+        counts = np.array([len(ahead), sum(id in tested for id in ahead)])
         if right in now:
-            ranks[row] = now.index(right) + 1
+            ranks[:, row] = counts + 1
         elif right in live.verdicts.named(key, "different"):
-            ranks[row] = last
+            ranks[:, row] = last
         elif is_trained[row]:
-            before = version.graphs[Side.RIGHT].numbers(live.trained.scores(key))
-            ranks[row] += len(now) - allowed[before].sum()
+            before = right_graph.numbers(live.trained.scores(key))
+            ranks[:, row] += counts - allowed[:, before].sum(axis=1)
     return ranks
 
 
