@@ -157,7 +157,7 @@ def measure(run: Run, folder: Path, device: str) -> dict[str, Any]:
     """Train, and rank the hidden links. Times run from the graphs to the trained version."""
     task = _task(folder, run.share, run.split)
     if run.delete or run.interfere:
-        task = _altered(task, run)
+        task = altered(task, run)
     wall, cpu = time.perf_counter(), time.process_time()
     version = train(task.graphs, task.seeds, run.settings, device=device)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
@@ -173,7 +173,7 @@ def measure(run: Run, folder: Path, device: str) -> dict[str, Any]:
     }
 
 
-def _altered(task: Task, run: Run) -> Task:
+def altered(task: Task, run: Run) -> Task:
     """Every entity stays, even if nothing is left of it, so the same links are asked for."""
     rng, graphs, numbers = np.random.default_rng(run.split), [], []
     for side in Side:

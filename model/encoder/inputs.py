@@ -164,7 +164,7 @@ def _values(side: Side, profiles: Profiles, grounding: Grounding, settings: Sett
     facts, first, scales = profiles.facts, grounding.first_names[2 + side], grounding.scales
     entity, is_text = owners(facts.starts), np.isnan(facts.number)
     rule = scales.rule[side][facts.attribute]
-    rows = np.flatnonzero((rule >= 0) & ~is_text)
+    rows: Ints = np.flatnonzero((rule >= 0) & ~is_text)
     rows = rows[top(entity[rows], -rule[rows].astype(np.float32), settings.values)]
     numbers = scales.content(side, facts.attribute[rows], facts.number[rows])
     parts = [(entity[rows], first + facts.attribute[rows], NUMBER, numbers)]

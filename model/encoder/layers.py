@@ -60,7 +60,7 @@ class Prefix(nn.Module):
 
 def split(vectors: Tensor, heads: int) -> Tensor:
     """[batch, rows, width] as [batch, head, rows, width / heads]."""
-    return vectors.unflatten(-1, (heads, vectors.shape[-1] // heads)).transpose(1, 2)
+    return torch.unflatten(vectors, -1, (heads, vectors.shape[-1] // heads)).transpose(1, 2)
 
 
 class SelfAttention(nn.Module):
@@ -79,9 +79,8 @@ class SelfAttention(nn.Module):
         prefix_key, prefix_value = self.prefix(type)
         key, value = torch.cat([key, prefix_key], 1), torch.cat([value, prefix_value], 1)
         mask = functional.pad(mask, (0, prefix_key.shape[1]), value=True)
-        heads = functional.scaled_dot_product_attention(
-            *(split(part, self.heads) for part in (query, key, value)), mask[:, None]
-        )
+        query, key, value = (split(part, self.heads) for part in (query, key, value))
+        heads = functional.scaled_dot_product_attention(query, key, value, mask[:, None])
         attended: Tensor = self.output(heads.transpose(1, 2).flatten(2))
         return attended
 
