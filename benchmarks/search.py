@@ -28,19 +28,20 @@ def random_sides(count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
 
 def compare(left: np.ndarray, right: np.ndarray, device: str) -> None:
     queries = left[np.random.default_rng(0).permutation(len(left))[:QUERIES]]
-    seconds, scores = [], []
-    for effort in ("exact", "scan"):
+    cells, best = [f"{len(right):,} x {right.shape[1]}"], None
+    for effort in ("exact", "scan", "bounded"):
         start = time.perf_counter()
         index = VectorIndex.build(right, device, effort)
         built = time.perf_counter()
-        scores.append(index.search(queries, K)[0])
-        seconds.append(built - start + (time.perf_counter() - built) * len(left) / len(queries))
-    best, found = scores[0] - 1e-5, scores[1]  # by score, since either of two twins is right
-    print(
-        f"| {len(right):,} x {right.shape[1]} | {seconds[0]:.2f} s | {seconds[1]:.2f} s "
-        f"| {np.mean(found[:, 0] >= best[:, 0]):.1%} | {np.mean(found >= best[:, -1:]):.1%} |",
-        flush=True,
-    )
+        scores = index.search(queries, K)[0]
+        seconds = built - start + (time.perf_counter() - built) * len(left) / len(queries)
+        cells.append(f"{seconds:.1f} s")
+        if best is None:
+            best = scores - 1e-5  # by score, since either of two twins is right
+        else:
+            nearest, all_k = np.mean(scores[:, 0] >= best[:, 0]), np.mean(scores >= best[:, -1:])
+            cells.append(f"{nearest:.1%}, {all_k:.1%}")
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
@@ -50,8 +51,8 @@ def main() -> None:
     parser.add_argument("--width", type=int, default=256, help="of the random vectors")
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
-    print(f"| Vectors | Exact | Approximate | Nearest found | Nearest {K} found |")
-    print("|---|---|---|---|---|")
+    print(f"| Vectors | Exact | Scan | Found (1, {K}) | Bounded | Found (1, {K}) |")
+    print("|---|---|---|---|---|---|")
     for bundle in args.bundles:
         compare(*map(Version.load(bundle).vectors, Side), args.device)
     for count in args.random:

@@ -1,5 +1,6 @@
 """`moalign train`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +36,10 @@ def train(
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
     ] = None,
     device: Device = "auto",
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Spread the work over this running Ray cluster."),
+    ] = None,
     types: inputs.Types = None,
     roles: inputs.Roles = None,
     left_edges: inputs.LeftEdges = None,
@@ -72,8 +77,9 @@ def train(
             given = read_seeds(seeds, read.graphs, encoding)
         remark(*read.notes, *given.notes)
 
-    with progress_display() as progress:
+    with progress_display() as progress, ExitStack() as stack:
         from model.aligner.retraining import with_journal
+        from model.cluster import connected
         from model.training import trainer
 
         task = with_journal(out, read.graphs, given.pairs, read.anchors, settings.many_to_one)
@@ -87,6 +93,7 @@ def train(
             device=device,
             hashes={**read.hashes, **given.hashes, **task.hashes},
             progress=progress,
+            cluster=stack.enter_context(connected(ray, device)) if ray else None,
         )
         progress("Saving", 0, 1)
         saved = version.save(out)

@@ -55,18 +55,15 @@ def build_graph(tables: Tables, side: Side) -> Graph:
         "picture_vectors": tables.picture_vectors.select("id", "vector"),
         "text_vectors": tables.text_vectors.select("id", "vector"),
     }
-    mentions = [tables.entities["id"], tables.facts["id"], *(t["id"] for t in owned.values())]
-    ids = pl.concat([*mentions, tables.edges["head"], tables.edges["tail"]]).unique().alias("id")
-    known = pl.Enum(ids)
-
-    def number(column: str) -> pl.Expr:
-        return pl.col(column).cast(known).to_physical().cast(pl.Int32)
-
-    edges = tables.edges.select(number("head"), _enum(tables.edges["relation"]), number("tail"))
+    ends = tables.edges["head"], tables.edges["tail"]
+    ids, (head, tail, *owners) = _numbered(
+        *ends, *(table["id"] for table in (*owned.values(), tables.facts, tables.entities))
+    )
+    edges = pl.DataFrame({"head": head, "relation": _enum(tables.edges["relation"]), "tail": tail})
     edges = edges.unique()
     owned = {
-        name: _distinct(table.select(number("id").alias("entity"), pl.exclude("id")))
-        for name, table in owned.items()
+        name: _distinct(table.select(owner.alias("entity"), pl.exclude("id")))
+        for (name, table), owner in zip(owned.items(), owners, strict=False)
     }
     order = content_order(ids, edges, list(owned.values()), side)
     place = pl.Series(np.argsort(order), dtype=pl.Int32)
@@ -82,6 +79,17 @@ def build_graph(tables: Tables, side: Side) -> Graph:
 
 def digest_of(picture: bytes) -> str:
     return hashlib.sha256(picture).hexdigest()
+
+
+def _numbered(*columns: pl.Series) -> tuple[pl.Series, list[pl.Series]]:
+    """The distinct ids in no set order, and each column as places among them."""
+    names = pl.Categorical(pl.Categories.random())  # hashes each id once
+    coded = [column.cast(names).alias("id") for column in columns]
+    distinct = pl.concat(coded).unique()
+    codes = distinct.to_physical().to_numpy()
+    place = np.zeros(codes.max(initial=0) + 1, np.int32)
+    place[codes] = np.arange(len(codes))
+    return distinct.cast(pl.String), [pl.Series(place[c.to_physical().to_numpy()]) for c in coded]
 
 
 def _enum(names: pl.Series) -> pl.Series:
@@ -118,7 +126,7 @@ def _entities(
     ranked = by_name_rank([name for name, how in attributes.items() if how.kind == "label"])
     names = (
         facts.filter(pl.col("attribute").is_in(ranked))
-        .sort(pl.col("attribute").cast(pl.String).cast(pl.Enum(ranked)), "text")
+        .sort(pl.col("attribute").cast(pl.String).cast(pl.Enum(ranked)), maintain_order=True)
         .unique("entity", keep="first")
     )
     name = pl.repeat(None, len(ids), dtype=pl.String, eager=True)

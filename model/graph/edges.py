@@ -16,6 +16,7 @@ from model.graph.records import UNNAMED_RELATION
 from model.graph.tables import EDGE_NAMES, Cells, filled, read_table
 from model.graph.values import read_date
 
+SAMPLE = 50  # triples of each relation, which tell whether it is an attribute
 NAMES = {
     "head": "(head|source|src|from|subject|subj|start|h|s|(entity|node|id) ?1)( id| entity| node)?",
     "relation": "(relation|relationship|rel|predicate|pred|property|edge|type|label|r|p)"
@@ -74,9 +75,8 @@ def as_triples(table: pl.DataFrame) -> pl.DataFrame | None:
         if not (relations.name in relations or heads.name in ends or tails.name in ends):
             return None
         table = pl.concat([pl.DataFrame([names], schema=table.schema, orient="row"), table])
-    repeats = (
-        heads.n_unique() < 0.9 * len(heads) or tails.is_in(heads.implode()).sum() > len(tails) / 2
-    )
+    repeats = heads.to_frame().select(pl.all().approx_n_unique()).item() < 0.9 * len(heads)
+    repeats = repeats or tails.is_in(heads.implode()).sum() > len(tails) / 2
     if not repeats or table[:, 1].n_unique() == table.height:
         return None
     return table.rename(dict(zip(names, NAMES, strict=True)))
@@ -85,16 +85,16 @@ def as_triples(table: pl.DataFrame) -> pl.DataFrame | None:
 def read_triples(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
     """A relation whose tails are neither heads nor shaped like them is an attribute."""
     triples = _edges(path, table, pl.Series(dtype=pl.String), reading)
-    heads = triples["head"].unique()
-    shapes = {shape(id) for id in heads.gather(heads.hash().arg_sort().head(200))}
-    tails = triples.group_by("relation").agg(
-        pl.col("tail").bottom_k_by(pl.col("tail").hash(), 20),
-        linked=pl.col("tail").is_in(heads.implode()).mean(),
-    )
+    chance = pl.col("head").hash(1) ^ pl.col("tail").hash(2)  # the order of rows decides nothing
+    sample = triples.group_by("relation").agg(pl.col("head", "tail").bottom_k_by(chance, SAMPLE))
+    heads, seen = triples["head"], sample.explode("head", "tail")
+    shapes = set(map(shape, seen["head"].unique()))
+    linked = set(heads.filter(heads.is_in(seen["tail"].implode())).unique())
     literal = [
         relation
-        for relation, sample, linked in tails.iter_rows()
-        if linked < 0.2 and 2 * sum(shape(tail) in shapes for tail in sample) < len(sample)
+        for relation, _, tails in sample.iter_rows()
+        if sum(tail in linked for tail in tails) < 0.2 * len(tails)
+        and sum(shape(tail) in shapes for tail in tails) < 0.5 * len(tails)
     ]
     is_fact = pl.col("relation").is_in(literal)
     facts = triples.filter(is_fact).select(id="head", attribute="relation", text="tail")

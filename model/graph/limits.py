@@ -6,7 +6,7 @@ from model.errors import InputError
 
 FILE_BYTES = 8 * 2**30  # once unpacked
 EXPANSION = 200  # real text packs 3 to 50 times smaller; a bomb packs a thousand times
-FREE_BYTES = 2**26  # may be unpacked whatever the ratio
+FREE_BYTES = 2**22  # may be unpacked whatever the ratio
 CELL_BYTES = 2**20
 COLUMNS = 5_000
 CELLS = 200_000_000

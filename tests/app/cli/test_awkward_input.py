@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from model.graph.files import Reading
+from model.graph.mappings import read_mappings
+
 QUICK = ("--set=text_model=none", "--set=steps=8")
 SYLLABLES = [consonant + vowel for consonant in "bdfghklmnprstvz" for vowel in "aeiou"]
 
@@ -182,3 +185,14 @@ def test_a_type_limits_the_export_though_shared_iris_are_anchors(moalign, tmp_pa
     assert "3 IRIs are in both graphs" in notes
     rows = [line.split("\t") for line in moalign("export", out)[1].splitlines()[1:]]
     assert {(row[0][4:], row[1][4:]) for row in rows} == in_order(12)
+
+
+def test_musical_works_whose_facts_sit_behind_blank_nodes(moalign, data_folder, tmp_path):
+    folder, seeds, out = data_folder / "doremus", tmp_path / "seeds.tsv", tmp_path / "bundle"
+    gold = sorted(read_mappings(folder / "refDHT.rdf", Reading()).rows())
+    seeds.write_text("".join(f"{left}\t{right}\n" for left, right in gold[::5]))
+    graphs = folder / "source.ttl", folder / "target.ttl", "--type=F22_Self-Contained_Expression"
+    assert moalign("train", *graphs, "--seeds", seeds, "-o", out, QUICK[0])[0] == 0
+    links = {tuple(line.split("\t")[:2]) for line in moalign("export", out)[1].splitlines()[1:]}
+    found, hidden = links - set(gold[::5]), set(gold) - set(gold[::5])
+    assert 2 * len(found & hidden) / (len(found) + len(hidden)) >= 0.97
