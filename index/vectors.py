@@ -1,6 +1,6 @@
 """Nearest neighbours by inner product, through FAISS.
 
-A large index on the CPU shortlists by 4-bit product codes, then scores the shortlist exactly. A
+A large index on the CPU shortlists by 4-bit product codes, then scores them in half precision. A
 `scan` reads every code, and finds almost all. A `bounded` search reads a few inverted lists, so a
 query's cost does not grow with the index; it misses more, and suits one source of candidates among
 several. A GPU compares with every vector, at any size.
@@ -9,7 +9,7 @@ several. A GPU compares with every vector, at any size.
 import threading
 from functools import cache
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import faiss
 import numpy as np
@@ -46,7 +46,7 @@ class VectorIndex:
         rows = np.ascontiguousarray(vectors, np.float32)
         effort = effort or ("exact" if len(rows) <= EXACT_UP_TO else "scan")
         if effort == "exact" or (effort == "bounded" and _has_gpu(device)):
-            index = faiss.IndexFlatIP(rows.shape[1])
+            index: faiss.Index = faiss.IndexFlatIP(rows.shape[1])
         else:
             index = _shortlisting_index(rows, len(rows) // _LIST if effort == "bounded" else 0)
         index.add(rows)
@@ -59,14 +59,14 @@ class VectorIndex:
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:
-            faiss.write_index(self._index, faiss.PyCallbackIOWriter(file.write))
+            faiss.write_index(self._index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
 
     def __len__(self) -> int:
         return self._index.ntotal
 
     def vectors(self) -> NDArray[np.float32]:
-        """A copy of the rows, as they were given."""
-        return self._flat.reconstruct_n(0, len(self))
+        """A copy of the rows, as precise as they are kept."""
+        return np.asarray(self._flat.reconstruct_n(0, len(self)))
 
     def search(self, queries: ArrayLike, k: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         """Each query's best `min(k, len(self))` scores and rows, best first; -1 for no row."""
@@ -96,9 +96,11 @@ def _shortlisting_index(rows: NDArray[np.float32], lists: int) -> faiss.Index:
     if odd or codes > _MOST_CODES:
         return faiss.IndexFlatIP(width)
     inverted = f"IVF{lists}," if lists > _PROBES else ""
-    index = faiss.index_factory(width, f"{inverted}PQ{codes}x4fs,RFlat", faiss.METRIC_INNER_PRODUCT)
-    base = faiss.downcast_index(index.base_index)
-    base.pq.cp.niter = _ITERATIONS
+    recipe = f"{inverted}PQ{codes}x4fs,Refine(SQfp16)"
+    index = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
+    assert isinstance(index, faiss.IndexRefine)
+    base: Any = faiss.downcast_index(index.base_index)
+    base.pq.cp.niter = 2 * _ITERATIONS
     if inverted:
         base.nprobe, base.cp.niter = _PROBES, _ITERATIONS
     index.train(rows[np.linspace(0, count - 1, max(_SAMPLE, 40 * lists), dtype=int)])

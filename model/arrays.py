@@ -37,6 +37,11 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
+def wide(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """As int64, so that a kernel is compiled for one type."""
+    return left.astype(np.int64, copy=False), right.astype(np.int64, copy=False)
+
+
 def filled(write: Callable[[int], tuple[int, Ints]], guess: int) -> Ints:
     """Run a kernel that writes at most `room` columns and counts all; again if they did not fit."""
     found, columns = write(guess + 1024)
@@ -138,7 +143,8 @@ def find(sorted_keys: Ints, keys: Ints) -> Ints:
     if not len(sorted_keys):
         return np.full(len(keys), -1)
     at = np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)
-    return np.where(sorted_keys[at] == keys, at, -1)
+    found: Ints = np.where(sorted_keys[at] == keys, at, -1)
+    return found
 
 
 def unit(vectors: Floats) -> Floats:

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
+from model.devices import choose_device
 from model.errors import InputError
 from model.workers import Part, Result, Shared, ahead
 
@@ -21,8 +23,10 @@ class Cluster:
     ) -> Iterator[Result]:
         import ray
 
-        options = {"num_gpus": int(self.on_gpus), "scheduling_strategy": "SPREAD"}
-        remote = ray.remote(max_retries=RETRIES, **options)(work)
+        place = ray.remote(
+            num_gpus=int(self.on_gpus), max_retries=RETRIES, scheduling_strategy="SPREAD"
+        )
+        remote: Any = place(work)
         stored = ray.put(shared)
         jobs = (remote.remote(stored, part) for part in parts)
         yield from map(ray.get, ahead(jobs, self.count))
@@ -31,6 +35,7 @@ class Cluster:
 @contextmanager
 def connected(address: str, device: str) -> Iterator[Cluster]:
     """Joins the running cluster at `address`. With a CUDA `device`, each part takes a GPU."""
+    device = choose_device(device)
     try:
         import ray
     except ImportError:

@@ -90,19 +90,18 @@ class Placer:
         if self.matcher and found.weighing:
             log_odds = self.matcher.log_odds(found.weighing, self.device)
             odds = odds_of(log_odds) * self.free[side.other][theirs]
-            probability = odds / (1 + totals(mine, odds, count))[mine]
+            probability: Floats = odds / (1 + totals(mine, odds, count))[mine]
         else:
             assert self.softmax
             log_odds = self.softmax.log_odds(similarity)
             probability = self.softmax.probability(mine, similarity)
         order, starts = best_first(mine, probability)[0], offsets(mine, count)
-        columns = theirs, probability, similarity, log_odds
 
         def placed(n: int) -> Placed:
             rows = order[starts[n] : starts[n + 1]][:MOST_CANDIDATES]
-            others, chance, alike, score = (column[rows] for column in columns)
             own = side, found.vectors[n], tuple(new.ignored[n])
-            return Placed(*own, others, chance, alike, score, (new.graph, found.view), n)
+            scores = probability[rows], similarity[rows], log_odds[rows]
+            return Placed(*own, theirs[rows], *scores, (new.graph, found.view), n)
 
         return [placed(n) for n in range(count)]
 

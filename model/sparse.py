@@ -18,6 +18,7 @@ from model.arrays import (
     pack,
     totals,
     unpack,
+    wide,
 )
 
 
@@ -76,11 +77,11 @@ class Sparse:
 
     def dots(self, other: "Sparse", mine: Ints, theirs: Ints) -> Floats:
         """Row `mine[i]` times `other`'s row `theirs[i]`. Fastest when `mine` is sorted."""
-        return _dots(*self._arrays, *other._arrays, mine, theirs, self.width)
+        return _dots(*self._arrays, *other._arrays, *wide(mine, theirs), self.width)
 
     def overlaps(self, other: "Sparse", mine: Ints, theirs: Ints) -> Floats:
         """[2, pair]: each row's squared weights, summed over the columns that both rows have."""
-        return _overlaps(*self._arrays, *other._arrays, mine, theirs)
+        return _overlaps(*self._arrays, *other._arrays, *wide(mine, theirs))
 
     def nearest(
         self, postings: "Sparse", queries: Ints, free: Bools, k: int, longest: int
@@ -193,9 +194,13 @@ def _nearest(
     return rows[:end], best[:end], scores[:end]
 
 
-@kernel
 def dense_dots(left: Floats, right: Floats, mine: Ints, theirs: Ints) -> Floats:
     """The product of `left[mine[i]]` with `right[theirs[i]]`, without gathering the rows."""
+    return _dense_dots(left, right, *wide(mine, theirs))
+
+
+@kernel
+def _dense_dots(left: Floats, right: Floats, mine: Ints, theirs: Ints) -> Floats:
     products = np.zeros(len(mine), np.float32)
     for pair in range(len(mine)):
         x, y = left[mine[pair]], right[theirs[pair]]

@@ -120,7 +120,8 @@ class Version:
     ) -> list[tuple[Evidence, ...]]:
         """The evidence for and against each of `others`, strongest first."""
         if self.softmax:
-            cosines = [self._vector(side, subject) @ self._vector(side.other, o) for o in others]
+            vector = self._vector(side, subject)
+            cosines = [float(vector @ self._vector(side.other, other)) for other in others]
             weights = self.softmax.log_odds(np.array(cosines)).tolist()
             return [
                 (Evidence("context", weight, f"Their embeddings are {percent(cosine)} alike"),)

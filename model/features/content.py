@@ -109,11 +109,11 @@ class Embedder:
 
     @cached_property
     def _text(self) -> TextEmbedder | None:
-        return self.sources.text and TextEmbedder(self.sources.text, self.device)
+        return TextEmbedder(self.sources.text, self.device) if self.sources.text else None
 
     @cached_property
     def _picture(self) -> PictureEmbedder | None:
-        return self.sources.picture and PictureEmbedder(self.sources.picture, self.device)
+        return PictureEmbedder(self.sources.picture, self.device) if self.sources.picture else None
 
     def warm(self) -> None:
         for embedder in (self._text, self._picture):

@@ -37,13 +37,14 @@ class Profiles:
 
     def take(self, entities: Ints) -> "Profiles":
         """Some of them, numbered afresh."""
+        items = {name: items.take(entities) for name, items in self.items.items()}
         return Profiles(
             self.edges.take(entities),
             self.facts.take(entities),
             {name: bag.take(entities) for name, bag in self.bags.items()},
             {name: vectors[entities] for name, vectors in self.vectors.items()},
             self.signature[entities],
-            {name: items.take(entities) for name, items in self.items.items()},
+            {name: some for name, some in items.items() if len(some.entity)},
         )
 
     @cached_property

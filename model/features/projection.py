@@ -64,7 +64,8 @@ def sparse_axes(rows: scipy.sparse.csr_array, width: int) -> Floats:
 
 def _whitener(rows: Floats, ridge: float) -> Floats:
     values, axes = _spectrum(rows)
-    return axes / np.sqrt(values + ridge * values.mean() + 1e-9)
+    white: Floats = axes / np.sqrt(values + ridge * values.mean() + 1e-9)
+    return white
 
 
 def invariant_axes(left: Floats, right: Floats, ridge: float) -> Projection:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, kernel, top
+from model.arrays import Bools, Floats, Ints, kernel, top, wide
 
 SWEEPS = 40
 NEGLIGIBLE = 2e-3  # odds that sway no rival: such pairs join only the last sweeps
@@ -32,7 +32,7 @@ class Assignment:
         `log_odds` is a pair's own evidence against leaving both entities unmatched. With
         `many_to_one`, a right entity may have several partners.
         """
-        ends = left.astype(np.int64), right.astype(np.int64)
+        ends = wide(left, right)
         odds = odds_of(log_odds) * usable
         probability, *free = _sweep(*ends, odds, 0 if many_to_one else SWEEPS)
         return cls(probability, (free[0] * usable, free[1] * usable))
@@ -58,16 +58,16 @@ def _sweep(left: Ints, right: Ints, odds: Floats, sweeps: int) -> tuple[Floats, 
     for sweep in range(sweeps + 1):
         row, column = np.zeros(size), np.zeros(size)
         active = contenders if sweep < sweeps - 2 else everyone
-        for i in active:
-            row[left[i]] += odds[i] * right_free[i]
-        for i in active:
-            left_free[i] = 1 / (1 + max(row[left[i]] - odds[i] * right_free[i], 0))
-            column[right[i]] += odds[i] * left_free[i]
-        for i in active:
+        for n in active:
+            row[left[n]] += odds[n] * right_free[n]
+        for n in active:
+            left_free[n] = 1 / (1 + max(row[left[n]] - odds[n] * right_free[n], 0))
+            column[right[n]] += odds[n] * left_free[n]
+        for n in active:
             if sweep == sweeps:
-                probability[i] = odds[i] * right_free[i] / (1 + row[left[i]])
+                probability[n] = odds[n] * right_free[n] / (1 + row[left[n]])
             else:
-                right_free[i] = 1 / (1 + max(column[right[i]] - odds[i] * left_free[i], 0))
+                right_free[n] = 1 / (1 + max(column[right[n]] - odds[n] * left_free[n], 0))
     return probability, left_free, right_free
 
 

@@ -12,7 +12,7 @@ from model.matching.evidence import Knowledge, View
 from model.sparse import Sparse
 
 SEARCHED = ("encoder", "fitted_picture", "fitted_meaning")
-QUERIES = 50_000  # at a time
+QUERIES = 4096  # at a time: FAISS makes a table of 16 KB for each
 LONGEST_POSTINGS = 400  # a term or neighbour that more entities share points at none of them
 
 

@@ -49,12 +49,12 @@ class Knowledge:
         for name in left:
             both = left[name].any(axis=1) & right[name].any(axis=1)
             lenses[name] = invariant_axes(left[name][both], right[name][both], LENS_RIDGE)
-        signatures = (profiles[side].signature[links[:, side]] for side in Side)
+        ours, theirs = (profiles[side].signature[links[:, side]] for side in Side)
         return cls(
             beliefs,
             Mirrors.of([side.edges for side in profiles], beliefs),
             Rules.of([side.facts for side in profiles], links),
-            agreeing_axes(*signatures, width=KIND_WIDTH, ridge=KIND_RIDGE),
+            agreeing_axes(ours, theirs, KIND_WIDTH, KIND_RIDGE),
             lenses,
         )
 

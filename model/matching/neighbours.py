@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Floats, Ints, filled, kernel, maxima, spans, totals
+from model.arrays import Floats, Ints, filled, kernel, maxima, spans, totals, wide
 from model.features.edges import ANY_ROLE, Edges
 from model.graph.graph import Side
 from model.matching.beliefs import Beliefs
@@ -121,7 +121,8 @@ class Shared:
     ) -> Self:
         pair, left_group, right_group, belief = _intersect(edges, beliefs, left, right)
         left_row, right_row, forward, backward = _best_roles(
-            *(array for side in edges for array in (side.role_starts, side.role, side.fan)),
+            *(edges[0].role_starts, edges[0].role, edges[0].fan),
+            *(edges[1].role_starts, edges[1].role, edges[1].fan),
             left_group,
             right_group,
             mirrors.counts,
@@ -195,9 +196,9 @@ def _intersect(
 ) -> tuple[Ints, Ints, Ints, Floats]:
     """(pair, left neighbour row, right neighbour row, belief) for the neighbours in common."""
     partners = beliefs.partners
-    lists = (array for side in edges for array in (side.starts, side.neighbour))
+    lists = edges[0].starts, edges[0].neighbour, edges[1].starts, edges[1].neighbour
     arrays = (*lists, partners.starts, partners.columns, partners.weights, partners.width)
-    pairs = left.astype(np.int64), right.astype(np.int64)
+    pairs = wide(left, right)
     pair, mine, theirs, link = filled(lambda room: _common(*arrays, *pairs, room), 4 * len(left))
     return pair, mine, theirs, partners.weights[link]
 

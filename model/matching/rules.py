@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, distinct, filled, firsts, kernel, maxima, totals
+from model.arrays import Bools, Floats, Ints, distinct, filled, firsts, kernel, maxima, totals, wide
 from model.features.facts import Facts
 
 LEVELS = 14
@@ -57,22 +57,22 @@ class Rules:
         values = right.number[numbered]
         starts = np.searchsorted(right.attribute[numbered], np.arange(shape[1] + 1))
 
-        found = []
+        found: list[tuple[Any, ...]] = []
         for a, b, link, i, j in _co_occurrences(facts, links, shape):
             column = values[starts[b] : starts[b + 1]]
             if rule := _rule(facts, link, i, j, column):
                 found.append((a, b, *rule))
         found.sort(key=lambda rule: -rule[-1])
-        a, b, numeric, scale, shift, log_ratios, agreement, support, _ = (
-            np.array([rule[field] for rule in found], dtype)
-            for field, dtype in enumerate((int, int, bool, float, float, "f4", float, int, float))
-        )
+        types = (int, int, bool, float, float, np.float32, float, int)
+        columns: list[Any] = [
+            np.array([rule[field] for rule in found], np.dtype(type))
+            for field, type in enumerate(types)
+        ]
+        mine, theirs, numeric, scale, shift, log_ratios, agreement, support = columns
         table = np.full(shape, -1, np.int32)
-        table[a, b] = np.arange(len(found))
-        log_ratios = log_ratios.reshape(-1, LEVELS)
-        return cls(
-            a, b, numeric, scale, shift, log_ratios, agreement, support, table, starts, values
-        )
+        table[mine, theirs] = np.arange(len(found))
+        fits = numeric, scale, shift, log_ratios.reshape(-1, LEVELS), agreement, support
+        return cls(mine, theirs, *fits, table, starts, values)
 
     def column(self, rule: int) -> Floats:
         return self.values[
@@ -230,9 +230,9 @@ def _number_levels(x: Floats, y: Floats, values: Floats, first: Ints, last: Ints
 
 def _fact_pairs(facts: Sequence[Facts], table: Ints, left: Ints, right: Ints) -> Ints:
     """Rows of pair, group (a pair's left attribute), left fact, right fact and rule."""
-    arrays = [array for side in facts for array in (side.starts, side.attribute, side.number)]
-    pairs = left.astype(np.int64), right.astype(np.int64)
-    return filled(lambda room: _join(*arrays, table, *pairs, room), 2 * len(left))
+    mine, theirs = ((side.starts, side.attribute, side.number) for side in facts)
+    pairs = wide(left, right)
+    return filled(lambda room: _join(*mine, *theirs, table, *pairs, room), 2 * len(left))
 
 
 @kernel

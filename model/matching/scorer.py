@@ -20,7 +20,7 @@ def network(inputs: Tensor, first: Tensor, second: Tensor) -> Tensor:
     hidden = second.numel()
     units = functional.softplus(torch.addmm(first[-1, :hidden], inputs, first[:-1, :hidden]))
     linear = torch.addmm(first[-1, hidden:], inputs, first[:-1, hidden:])
-    return GAIN * torch.addmm(linear, units, torch.block_diag(*second).T)
+    return GAIN * torch.addmm(linear, units, torch.block_diag(*second).T)  # type: ignore[no-untyped-call]
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,17 @@ class Scorer:
 
     def weights(self, device: str) -> tuple[Tensor, Tensor]:
         """For features as they come: the standardisation is folded into the first layer."""
-        first = self.first[:-1] / self.spread[:, None]
-        first = torch.cat([tensor(first), tensor(self.first[-1:] - self.mean @ first)])
-        return first.to(device), tensor(self.second).to(device)
+        slopes = self.first[:-1] / self.spread[:, None]
+        first = np.concatenate([slopes, self.first[-1:] - self.mean @ slopes])
+        return tensor(first).to(device), tensor(self.second).to(device)
 
     def __call__(self, matrix: Floats, device: str = "cpu") -> Floats:
         """Log-odds as [pair, fold]."""
         weights = self.weights(device)
         with torch.inference_mode():
-            blocks = torch.from_numpy(np.require(matrix, None, ["W"])).to(device).split(BLOCK)
+            blocks = torch.split(
+                torch.from_numpy(np.require(matrix, None, ["W"])).to(device), BLOCK
+            )
             return torch.cat([network(block.float(), *weights) for block in blocks]).cpu().numpy()
 
     def attribute(self, matrix: Floats, baseline: Floats, steps: int = 12) -> Floats:

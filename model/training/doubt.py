@@ -31,5 +31,5 @@ def trust(scores: Floats, chance: Floats) -> Floats:
         np.searchsorted(STEPS, np.searchsorted(np.sort(chance), scores) / len(chance), "right") - 1
     )
     density = np.bincount(step, minlength=len(STEPS)) / np.diff(STEPS, append=1)
-    wrong = 0.8 * density[0] / np.maximum(np.maximum.accumulate(density), 1e-9)
-    return 1 - wrong[step]
+    wrong: Floats = 0.8 * density[0] / np.maximum(np.maximum.accumulate(density), 1e-9)
+    return (1 - wrong).take(step)

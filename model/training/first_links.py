@@ -35,9 +35,9 @@ def first_links(task: Task, open: Sequence[Bools]) -> Ints:
         clear = (margin >= LEAST_MARGIN) & (alike[name] >= SIGNALS[name])
         if clear.any():
             chosen |= clear & (margin >= np.median(margin[margin > 0]) * (clear.sum() > 40))
-    links = np.stack(pairs, axis=1)[chosen]
+    links: Ints = np.stack(pairs, axis=1)[chosen]
     alone = [np.bincount(links[:, side])[links[:, side]] == 1 for side in Side]
-    return links[alone[0] & alone[1]]
+    return links[np.flatnonzero(alone[0] & alone[1])]
 
 
 def _margins(entity: Ints, scores: Floats) -> Floats:

@@ -54,7 +54,7 @@ class Holdout:
     @cached_property
     def _links(self) -> list[Ints]:
         """By side and entity: its link, or -1."""
-        numbers = [np.full(size, -1, np.int32) for size in self.sizes]
+        numbers: list[Ints] = [np.full(size, -1, np.int32) for size in self.sizes]
         for side in Side:
             numbers[side][self.links[:, side]] = np.arange(len(self.links))
         return numbers

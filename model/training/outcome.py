@@ -1,7 +1,7 @@
 """What either way of training ends with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -66,4 +66,4 @@ def validate(
     """How `ranking`, made without them, ranks the `held` seeds."""
     taken = ~task.open(pinned)[Side.RIGHT]
     scores = rank_scores(ranking.ranks(held, encoded, task.alignable[Side.RIGHT], taken))
-    return scores and Validation(scores.count, scores.hits_at_1, scores.hits_at_10, scores.mrr)
+    return Validation(*astuple(scores)) if scores else None

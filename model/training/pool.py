@@ -15,7 +15,8 @@ from model.training.task import Task
 from model.workers import both
 
 KEYED, NEAREST = 8, 10  # candidates from each source, among all entities
-LOOSE = 10  # and among those that are still unsettled
+LOOSE = 10  # by key among those that are still unsettled
+LOOSE_NEAREST, LAST_NEAREST = 10, 10
 SETTLED = 0.9
 KEPT = 3  # each entity's best candidates go on to the next round
 EXACT_PAIRS = 30_000_000  # a bulk search of more pairs than this is faster by compressed codes
@@ -40,7 +41,7 @@ class Pool:
 
     def __init__(self, task: Task) -> None:
         self.task, self._first = task, True
-        self._near = np.zeros(0, np.int64)
+        self._near: Ints = np.zeros(0, np.int64)
 
     def candidates(
         self,
@@ -67,8 +68,11 @@ class Pool:
         near = unpack(self._near)
         found.append(self._near[asking[0][near[0]] | asking[1][near[1]]])
         if not first:
-            found += by_vectors(task, views, loose, loose, LOOSE)
-        return Candidates(*unpack(task.allowed(merged(found))))
+            found += by_vectors(
+                task, views, loose, loose, LOOSE_NEAREST if len(teachers) else LAST_NEAREST
+            )
+        left, right = (side.astype(np.int32) for side in unpack(task.allowed(merged(found))))
+        return Candidates(left, right)
 
 
 def _keys(side: Side, found: tuple[Ints, Ints]) -> Ints:

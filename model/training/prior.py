@@ -30,8 +30,8 @@ def partnered(
     questions = holdout.questions(pairs, assignment.free)
     hidden, counts = questions.claims(log_odds)[1], []
     for side in holdout.sides:
-        odds = odds_of(log_odds) * assignment.free[side.other]
-        odds = totals(pairs[side], odds, len(open[side]))[open[side]]
+        free_odds = odds_of(log_odds) * assignment.free[side.other]
+        odds = totals(pairs[side], free_odds, len(open[side]))[open[side]]
         below = odds / (1 + odds) <= np.quantile(hidden[questions.side == side], QUANTILE)
         alone = min(below.sum() / QUANTILE, len(below))
         error = alone * np.sqrt((1 / QUANTILE - 1) / len(holdout.links))  # of the quantile

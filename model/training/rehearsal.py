@@ -33,8 +33,8 @@ def rehearsed(placer: Placer, copiers: Sequence[Copier], scorer: Scorer, seed: i
     if not len(links):
         return scorer
     chosen = np.resize(np.random.default_rng(seed).permutation(links), (2, COPIES, 2))
-    asked = both(lambda s: _ask(placer, copiers[s], chosen[s], scorer, seed))
-    matrix, question, is_partner, free = map(np.concatenate, zip(*asked, strict=True))
+    left, right = both(lambda s: _ask(placer, copiers[s], chosen[s], scorer, seed))
+    matrix, question, is_partner, free = (np.r_[a, b] for a, b in zip(left, right, strict=True))
     sides, folds = np.repeat(list(Side), COPIES), np.arange(2 * COPIES) % FOLDS
     questions = Questions(np.arange(len(matrix)), question, is_partner, free, sides, folds)
     return fitted(scorer, matrix, questions, np.full(2, PARTNERED), STEPS, placer.device)

@@ -59,7 +59,9 @@ class Rounds:
             views = both(lambda s: before[s].expecting(s, knowledge))
         else:
             knowledge, self._learned_from = Knowledge.of(task.profiles, beliefs), links
-            views = both(lambda s: knowledge.view(s, task.profiles[s], before and before[s]))
+            views = both(
+                lambda s: knowledge.view(s, task.profiles[s], before[s] if before else None)
+            )
         self.sieve = Sieve(knowledge, views, task.device)
         return knowledge
 

@@ -10,7 +10,6 @@ from model.encoder.encoder import Encoder
 from model.encoder.grounding import Grounding
 from model.errors import InputError
 from model.findings import Validation
-from model.graph.graph import Side
 from model.matching.candidates import postings_of
 from model.matching.evidence import Knowledge
 from model.matching.matcher import Matcher
@@ -120,4 +119,4 @@ def _teachers(rounds: Rounds, is_held: Bools) -> Ints:
     free = task.open(task.seeds)
     rows = np.flatnonzero((last.probability > 0.6) & free[0][last.left] & free[1][last.right])
     rows = np.random.default_rng(task.settings.seed).permutation(rows)[:MOST_HELD]
-    return np.r_[held, np.stack([last.pairs[side][rows] for side in Side], axis=1)]
+    return np.concatenate([held, np.stack([last.left[rows], last.right[rows]], axis=1)])

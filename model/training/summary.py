@@ -30,7 +30,7 @@ def summarise(task: Task, outcome: Outcome, contents: Sequence[Content], seconds
     doubtful = np.argsort(outcome.trust, kind="stable")[: np.sum(outcome.trust < DOUBTFUL)]
     return Summary(
         entities=task.sizes,
-        seeds=len(task.seeds),
+        seeds=int(np.sum(task.alignable[0][task.seeds[:, 0]])),
         links=len(rows),
         overlap=outcome.overlap,
         validation=outcome.validation,
@@ -63,7 +63,10 @@ def _relations(task: Task, outcome: Outcome) -> Iterator[Correspondence]:
     )
     counts = mirrors.counts[2::2, 2:]  # the left relations as they are written
     strength = counts / np.sqrt(np.outer(mirrors.chances[0][2::2], mirrors.chances[1][2:]) + 1)
-    rows, columns = np.nonzero((counts >= FEWEST_SUPPORT) & (strength >= 0.2))
+    # A symmetric relation mirrors both directions of the other, and is told once.
+    inverse_wins = np.repeat(counts[:, 1::2] > 1.2 * counts[:, ::2], 2, axis=1)
+    told = inverse_wins == np.arange(counts.shape[1]) % 2
+    rows, columns = np.nonzero((counts >= FEWEST_SUPPORT) & (strength >= 0.2) & told)
     order = np.argsort(-(counts * strength)[rows, columns], kind="stable")[:MOST_CORRESPONDENCES]
     for a, b in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
         figures = float(strength[a, b]), int(counts[a, b])
@@ -77,7 +80,8 @@ def _attributes(task: Task, outcome: Outcome) -> Iterator[Correspondence]:
         by_place(list(task.graphs[s].attributes), task.vocabulary.signatures[s].attribute_places)
         for s in Side
     )
-    for n in range(min(len(rules.left), MOST_CORRESPONDENCES)):
+    bests = [np.unique(side, return_index=True)[1] for side in (rules.left, rules.right)]
+    for n in np.union1d(*bests)[:MOST_CORRESPONDENCES]:  # each attribute's most telling rule
         scale, shift = rules.scale[n], rules.shift[n]
         note = f"times {scale:.4g}" if scale != 1 else f"plus {shift:.3g}" if shift else ""
         figures = float(rules.agreement[n]), int(rules.support[n])

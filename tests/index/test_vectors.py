@@ -37,7 +37,7 @@ def test_nothing_to_search_gives_empty_results(count, queries, k, shape):
 
 
 @pytest.mark.parametrize("width", [64, 67, 512, 1024])
-def test_a_large_index_finds_nearly_all_neighbours_with_their_exact_scores(width):
+def test_a_large_index_finds_nearly_all_neighbours_with_their_scores(width):
     vectors, queries = unit_rows(EXACT_UP_TO + 1, width), unit_rows(100, width, seed=1)
     truth = best_rows(queries, vectors, 16)
 
@@ -46,38 +46,47 @@ def test_a_large_index_finds_nearly_all_neighbours_with_their_exact_scores(width
     found = (truth[:, :, None] == rows[:, None, :]).any(axis=2)
     assert found[:, 0].mean() >= 0.98
     assert found.mean() >= 0.85
-    np.testing.assert_allclose(scores, np.einsum("qd,qkd->qk", queries, vectors[rows]), atol=1e-5)
+    np.testing.assert_allclose(scores, np.einsum("qd,qkd->qk", queries, vectors[rows]), atol=5e-4)
+
+
+def test_a_bounded_search_finds_near_twins_in_a_few_of_its_lists():
+    vectors = unit_rows(40_000)
+    queries = vectors[:200] + 0.3 * unit_rows(200, seed=1)
+
+    _, rows = VectorIndex.build(vectors, effort="bounded").search(queries, 1)
+
+    assert np.mean(rows[:, 0] == np.arange(200)) >= 0.98
 
 
 def test_an_approximate_index_can_return_every_row_and_finds_none_for_a_zero_query():
     vectors = unit_rows(100)
     queries = np.stack([np.zeros(64), vectors[7]])
 
-    _, rows = VectorIndex.build(vectors, exact=False).search(queries, 100)
+    _, rows = VectorIndex.build(vectors, effort="scan").search(queries, 100)
 
     assert np.sort(rows).tolist() == [[-1] * 100, list(range(100))]
 
 
-@pytest.mark.parametrize("exact", [True, False])
-def test_the_same_vectors_give_the_same_file_and_it_loads_mapped(tmp_path, exact):
+@pytest.mark.parametrize("effort", ["exact", "scan"])
+def test_the_same_vectors_give_the_same_file_and_it_loads_mapped(tmp_path, effort):
     vectors, queries = unit_rows(2000), unit_rows(20, seed=1)
-    built = VectorIndex.build(vectors, exact=exact)
+    built = VectorIndex.build(vectors, effort=effort)
     built.save(tmp_path / "first")
-    VectorIndex.build(vectors, exact=exact).save(tmp_path / "second")
+    VectorIndex.build(vectors, effort=effort).save(tmp_path / "second")
 
     loaded = VectorIndex.load(tmp_path / "first")
 
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
     np.testing.assert_array_equal(loaded.search(queries, 5), built.search(queries, 5))
-    np.testing.assert_array_equal(loaded.vectors(), vectors)
+    np.testing.assert_allclose(loaded.vectors(), vectors, atol=5e-4)
     if (maps := Path("/proc/self/maps")).exists():
         assert str(tmp_path / "first") in maps.read_text()
 
 
-@pytest.mark.parametrize("exact", [True, False])
-def test_threads_get_their_own_answers(exact):
+@pytest.mark.parametrize("effort", ["exact", "scan"])
+def test_threads_get_their_own_answers(effort):
     vectors = unit_rows(2000)
-    index = VectorIndex.build(vectors, exact=exact)
+    index = VectorIndex.build(vectors, effort=effort)
 
     with ThreadPoolExecutor(8) as pool:
         found = pool.map(
@@ -101,5 +110,5 @@ def test_a_gpu_searches_exactly_at_any_size_and_k():
 
     scores, _ = index.search(queries, 16)
 
-    np.testing.assert_allclose(scores, -np.sort(-(queries @ vectors.T))[:, :16], atol=1e-5)
+    np.testing.assert_allclose(scores, -np.sort(-(queries @ vectors.T))[:, :16], atol=2e-3)
     assert index.search(queries, 3000)[1].shape == (50, 3000)

@@ -1,0 +1,74 @@
+"""Accuracy with the default settings, as the mean of a few splits.
+
+    python -m benchmarks.accuracy DATA [TASK ...] [--splits 3]
+
+DATA holds the public data sets that docs/accuracy.md lists. Missing ones are passed over.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.tasks import make_task, mark
+from model.settings import Settings
+from model.training.trainer import train
+
+TASKS: dict[str, tuple[str, dict[str, Any]]] = {
+    "db": ("fb15k-db15k", {}),
+    "db-few": ("fb15k-db15k", {"seeds": 0.02}),
+    "db-drop": ("fb15k-db15k", {"drop": 0.3}),
+    "db-wrong": ("fb15k-db15k", {"wrong": 0.05}),
+    "yago": ("fb15k-yago15k", {}),
+    "yago-drop": ("fb15k-yago15k", {"drop": 0.3}),
+    "zh": ("dbp15k-zh-en", {"seeds": 0.3}),
+    "zh-names": ("dbp15k-zh-en", {"seeds": 0.3, "names": True}),
+    "ja": ("dbp15k-ja-en", {"seeds": 0.3}),
+    "dw": ("openea-d-w", {}),
+    "emoji": ("emoji", {}),
+    "emoji-pictures": ("emoji", {"only_pictures": True}),
+    "abt": ("abt-buy", {}),
+    "abt-unseeded": ("abt-buy", {"seeds": 0}),
+    "abt-drop": ("abt-buy", {"drop": 0.7}),
+    "dblp-unseeded": ("dblp-acm", {"seeds": 0}),
+}
+
+
+def measure(folder: Path, split: int, device: str, wrong: float = 0, **options: Any) -> list[float]:
+    """The share `wrong` of the seeds swap their partners."""
+    task = make_task(folder, split=split, **options)
+    seeds, count = task.seeds.copy(), round(wrong * len(task.seeds))
+    seeds[:count, 1] = np.roll(seeds[:count, 1], 1)
+    version = train(task.graphs, seeds, Settings(), device=device)
+    marks, expected = mark(version, replace(task, seeds=seeds)), version.summary.expected
+    assert expected
+    ranks, links = marks.whole, marks.links
+    found = ranks.hits_at_1, ranks.hits_at_10, links.f1, links.calibration_error
+    return [*found, links.precision, expected.precision, links.recall, expected.recall]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(TASKS))
+    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--device", default="auto")
+    args = parser.parse_args()
+    if unknown := set(args.tasks) - TASKS.keys():
+        parser.error(f"no such task: {', '.join(unknown)}")
+    print(
+        "| Task | Hits@1 | Hits@10 | F1 | Calibration | Precision | expected | Recall | expected |"
+    )
+    print("|---" * 9 + "|")
+    for name in args.tasks or TASKS:
+        folder, options = args.data / TASKS[name][0], TASKS[name][1]
+        if folder.is_dir():
+            runs = [measure(folder, n + 1, args.device, **options) for n in range(args.splits)]
+            cells = " | ".join(f"{100 * figure:.1f}" for figure in np.mean(runs, axis=0))
+            print(f"| {name} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
