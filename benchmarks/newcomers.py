@@ -66,7 +66,9 @@ def main() -> None:
     args = parser.parse_args()
     graphs = read_graphs([args.folder]).graphs
     seeds, truth = (read_seeds(path, graphs).pairs for path in (args.seeds, args.truth))
-    for name, (count, hits_at_1) in compare(graphs, seeds, truth, Settings()).items():
+    for name, (count, hits_at_1) in compare(
+        graphs, seeds, truth, Settings.of("default", {})
+    ).items():
         print(f"{name}: {count:,} entities, Hits@1 {hits_at_1:.1%}")
 
 

@@ -43,7 +43,7 @@ def running(bundle: Path, workers: int = 1, **settings: object) -> Iterator[Serv
     settings |= {"host": "127.0.0.1", "port": 0, "workers": workers}
     variables = os.environ | {f"MOALIGN_{name.upper()}": str(v) for name, v in settings.items()}
     with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("wb") as file:
-        command = [MOALIGN, "serve", bundle]
+        command = [str(MOALIGN), "serve", str(bundle)]
         process = subprocess.Popen(
             command, stderr=file, env=variables | {"TMPDIR": folder}, process_group=0
         )

@@ -40,7 +40,7 @@ def trained(bundle: Path, seed_share: float) -> Path:
     sample = generate(ENTITIES, seed_share=seed_share)
     graphs = sample.graphs()
     columns = [graph.numbers(ids) for graph, ids in zip(graphs, sample.seeds, strict=True)]
-    settings = Settings(text_model="none", picture_model="patches")
+    settings = Settings.of("default", {"text_model": "none", "picture_model": "patches"})
     train(graphs, np.stack(columns, axis=1), settings, device="cpu").save(bundle)
     return bundle
 
@@ -114,7 +114,7 @@ def swaps(bundle: Path, other: Path, rounds: int = 10) -> Result:
     ids = [f"L{n}" for n in range(40)]
     statuses: Counter[int] = Counter()
     answers: set[str] = set()
-    mixed = []
+    torn: list[httpx.Response] = []
 
     def ask(rng: random.Random) -> None:
         reply = service.client.post("/align/batch", json={"ids": ids})
@@ -123,7 +123,7 @@ def swaps(bundle: Path, other: Path, rounds: int = 10) -> Result:
         results = reply.json().get("results", [])
         answers.add(repr([result["candidates"] for result in results]))
         if len({result["version"] for result in results}) != 1:
-            mixed.append(reply)
+            torn.append(reply)
 
     swapped = 0
     with running(bundle, poll_seconds=0.1) as service, clients(3, ask):
@@ -136,7 +136,7 @@ def swaps(bundle: Path, other: Path, rounds: int = 10) -> Result:
                     break
                 time.sleep(0.1)
         time.sleep(0.5)
-    passed = swapped == rounds and set(statuses) == {200} and len(answers) == 2 and not mixed
+    passed = swapped == rounds and set(statuses) == {200} and len(answers) == 2 and not torn
     return {
         "passed": passed,
         "swaps": swapped,

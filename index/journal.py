@@ -45,7 +45,7 @@ class Change:
     """A new value for an entity (graph, id) or a decision (left id, right id). None removes it.
 
     `position` is the time in microseconds, raised if need be so that it always grows. Unlike a
-    counter, it still follows what a version has absorbed if the journal is started afresh.
+    counter, it tells the rows of one journal from those of another.
     """
 
     position: int
@@ -114,6 +114,9 @@ class Journal:
         """The position of the last change; 0 if there is none."""
         last, _ = self._read("SELECT * FROM changes ORDER BY position DESC LIMIT 1")
         return last[0].position if last else 0
+
+    def holds(self, position: int) -> bool:
+        return bool(self._read("SELECT * FROM changes WHERE position = ?", position)[0])
 
     def close(self) -> None:
         if self._descriptor is not None:

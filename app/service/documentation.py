@@ -1,5 +1,6 @@
 """The OpenAPI document's examples and key."""
 
+from base64 import b64encode
 from typing import Any
 
 import polars as pl
@@ -24,7 +25,7 @@ def add_examples(schema: dict[str, Any], aligner: Aligner) -> None:
         return
     left, right = pairs[0]
     record = aligner.record(left, Side.LEFT)
-    content = {
+    content: dict[str, Any] = {
         "text": record.text,
         "attributes": {
             name: values[0] for name, values in list(record.attributes.items())[:10] if values
@@ -32,6 +33,13 @@ def add_examples(schema: dict[str, Any], aligner: Aligner) -> None:
         "neighbors": [vars(neighbour) for neighbour in record.neighbours[:EXAMPLE_SIZE]],
         "type": list(record.types),
     }
+    if not any(content.values()):
+        pictures = aligner.thumbnails(left, Side.LEFT)[:1]
+        content = {
+            "image": [b64encode(picture).decode() for picture in pictures],
+            "image_vector": record.picture_vector,
+            "text_vector": record.text_vector,
+        }
     entity = {"graph": "left"} | {name: value for name, value in content.items() if value}
     bodies = {
         "/align": {"id": left, "graph": "left", "top_k": 3, "explain": True},

@@ -8,7 +8,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.service.errors import Problem, json_response
-from app.service.settings import PREFIX, ServiceSettings, is_loopback
+from app.service.settings import PREFIX, ServiceSettings, host_name, is_loopback
 
 OPEN = re.compile(
     r"/(healthz|readyz|openapi\.json|docs|docs/assets/[^/]+|static/[^/]+|)"
@@ -23,7 +23,7 @@ Headers = dict[bytes, bytes]
 class Guard:
     def __init__(self, app: ASGIApp, settings: ServiceSettings) -> None:
         self._app, self._settings = app, settings
-        self._hosts = {*_LOCAL_NAMES, settings.host, *settings.allowed_hosts}
+        self._hosts = {*_LOCAL_NAMES, settings.host, *map(host_name, settings.allowed_hosts)}
         # Off loopback we cannot know our names, and a site that borrows one still lacks the key.
         self._any_host = not is_loopback(settings.host) and not settings.allowed_hosts
         self._with_cors = CORSMiddleware(
@@ -48,8 +48,7 @@ class Guard:
 
     def _wrong_host(self, scope: Scope, headers: Headers) -> str | None:
         """A site can point its own name at this machine, and would then pass for us."""
-        host = headers.get(b"host", b"").decode("latin-1").lower()
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        name = host_name(headers.get(b"host", b"").decode("latin-1").lower())
         if self._any_host or name in self._hosts or scope["path"] in ("/healthz", "/readyz"):
             return None
         return f"This service does not go by that Host. To allow it, set {PREFIX}ALLOWED_HOSTS."

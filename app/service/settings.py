@@ -18,11 +18,21 @@ def _listed(value: str | tuple[str, ...]) -> list[str]:
     return [name.lower().rstrip("/") for name in names]
 
 
+def host_name(host: str) -> str:
+    """Without its port, as a Host header or a URL has it."""
+    host = host.rpartition("://")[2]
+    if host.startswith("["):
+        return host[1:].partition("]")[0]
+    return host.partition(":")[0] if host.count(":") == 1 else host
+
+
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_listed)]
 
 
 class ServiceSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, str_strip_whitespace=True
+    )
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)

@@ -13,7 +13,16 @@ import polars as pl
 from index.bundle import journal_path
 from index.journal import Change, Journal
 from model.aligner import evaluation, tables
-from model.aligner.changes import Key, Pair, Verdicts, decision_in, dump_record, ends_of, pair_of
+from model.aligner.changes import (
+    ABSORBED,
+    Key,
+    Pair,
+    Verdicts,
+    decision_in,
+    dump_record,
+    ends_of,
+    pair_of,
+)
 from model.aligner.errors import NotFoundError
 from model.aligner.overlay import ACCEPTED_ABOVE, Overlay
 from model.aligner.replay import place_each, replayed
@@ -53,7 +62,9 @@ class Aligner:
 
     def __init__(self, version: Version, journal: Journal) -> None:
         self.version, self.journal = version, journal
-        trained = Trained(version)
+        absorbed = int(version.hashes.get(ABSORBED, 0))
+        # A version that was trained beside another journal holds none of this one's changes.
+        trained = Trained(version, absorbed if journal.holds(absorbed) else 0)
         decided = journal.latest("decision", until=trained.absorbed)
         verdicts = Verdicts.of(decided, version.settings.many_to_one)
         self._live = Overlay(trained, verdicts, trained.absorbed, touched=set(verdicts.by_entity))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, fields
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,13 +27,14 @@ def evaluate(live: Overlay, pairs: Sequence[Pair]) -> Evaluation:
     rows = zip(distinct, ranks.tolist(), paper_ranks.tolist(), seen.tolist(), strict=True)
     by_pair = {pair: PairRank(*pair, *rest) for pair, *rest in rows}
 
-    figures = dict.fromkeys(f.name for kind in (RankScores, LinkScores) for f in fields(kind))
+    names = (field.name for kind in (RankScores, LinkScores) for field in fields(kind))
+    figures: dict[str, Any] = dict.fromkeys(names, None) | {"count": 0}
     sample = None
     if scores := rank_scores(ranks[~seen]):
         whole, sample = _link_scores(live, unseen)
         figures = asdict(scores) | asdict(whole)
     return Evaluation(
-        **figures | {"count": len(unseen)},
+        **figures,
         sample=sample,
         paper=rank_scores(paper_ranks[~seen]),
         seen_in_training=rank_scores(ranks[seen]),

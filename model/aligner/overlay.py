@@ -128,8 +128,8 @@ class Overlay:
         for id in self.verdicts.named(key, "different"):
             scores.pop(id, None)
         partner, decided = self.partner(key), self.decided(key)
-        for id in (partner, *decided):
-            if id is not None and id not in scores:
+        for id in decided if partner is None else (partner, *decided):
+            if id not in scores:
                 scores[id] = Score(1.0, self.similarity(key, (side, id)), 0.0)
 
         settled = self.is_settled(key)

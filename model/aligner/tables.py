@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from model.aligner.overlay import Overlay
-from model.arrays import Bools, Floats, spans
+from model.arrays import Bools, Floats, Ints, spans
 from model.graph.graph import Side
 
 _NAMES = {"id": pl.String, "label": pl.String}
@@ -41,7 +41,7 @@ def _trained_links(live: Overlay, top: int | None) -> pl.DataFrame:
     version = live.trained.version
     ranking, (left, right) = version.ranking, (graph.entities for graph in version.graphs)
     if top is None:
-        rows = np.flatnonzero(ranking.accepted)
+        rows: Ints = np.flatnonzero(ranking.accepted)
     else:
         starts = ranking.starts[Side.LEFT]
         rows = spans(starts[:-1], np.minimum(starts[1:], starts[:-1] + min(top, len(right))))[1]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from model.aligner.changes import ABSORBED, Key, Pair
+from model.aligner.changes import Key, Pair
 from model.graph.graph import Side
 from model.version import Version
 
@@ -19,9 +19,9 @@ Scores = dict[str, Score]  # by the id of an entity of the other graph
 class Trained:
     """Holds ids, labels and links as plain lists, which are far quicker to index than columns."""
 
-    def __init__(self, version: Version) -> None:
+    def __init__(self, version: Version, absorbed: int) -> None:
         self.version = version
-        self.absorbed = int(version.hashes.get(ABSORBED, 0))
+        self.absorbed = absorbed  # the journal's last position that it was trained with
         self.ids: list[list[str]] = [graph.entities["id"].to_list() for graph in version.graphs]
         self._labels: list[list[str | None]] = [
             graph.entities["label"].to_list() for graph in version.graphs

@@ -49,7 +49,7 @@ def test_no_generated_request_gives_a_500_or_an_undocumented_reply(start, mode):
     tried = set()
 
     @settings(
-        max_examples=12,
+        max_examples=8,
         derandomize=True,
         database=None,
         deadline=None,

@@ -15,7 +15,10 @@ ALIGN = {"id": "L1"}
 @pytest.fixture(scope="module")
 def locked(start):
     return start(
-        api_key=KEY, read_key=READ_KEY, allowed_hosts="align.test", origins="https://app.test/"
+        api_key=f"{KEY}\r",
+        read_key=READ_KEY,
+        allowed_hosts="Align.test:8443",
+        origins="https://app.test/",
     )
 
 

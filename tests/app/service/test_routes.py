@@ -66,6 +66,7 @@ def test_any_one_kind_of_content_is_enough(client, picture):
         {"type": "Gadget"},
         {"image": picture},
         {"image": [f"data:image/png;base64,{picture}"]},
+        {"image": picture.replace("+", "-").replace("/", "_").rstrip("=")},
         {"graph": "right", "text": "green gadget"},
     ]
     together = client.post("/encode/batch", json={"entities": bodies}).json()["results"]

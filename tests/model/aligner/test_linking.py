@@ -22,7 +22,7 @@ LEFT, RIGHT = Side
 def sharing(trained_bundle, quick_settings):
     """A version that lets many left entities share a right one."""
     version = Version.load(trained_bundle, device="cpu")
-    settings = quick_settings.model_copy(update={"many_to_one": True})
+    settings = quick_settings.model_copy(update={"many_to_one": True, "steps": 5})
     return train(version.graphs, version.seeds, settings, device="cpu")
 
 

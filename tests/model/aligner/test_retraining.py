@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 
 from model.aligner import Aligner
+from model.aligner.changes import ABSORBED
 from model.aligner.retraining import with_journal
 from model.graph.graph import Side
 from model.graph.record import Neighbour, Record
@@ -22,6 +25,12 @@ def test_without_a_journal_the_input_is_untouched(bundle, aligner):
     assert (len(given.certain), len(given.forbidden), given.notes) == (2, 0, ())
 
 
+def test_a_version_trained_beside_another_journal_hides_no_change(aligner):
+    aligner.add(Side.LEFT, "new", Record(text="green gadget"))
+    foreign = replace(aligner.version, hashes={ABSORBED: str(aligner.revision + 1)})
+    assert Aligner(foreign, aligner.journal).has("new")
+
+
 def test_changes_become_data_and_outlive_the_version(bundle, aligner, sure, seed, quick_settings):
     old, (gone, widow), refused, odd = aligner.version, sure[0], sure[1], (sure[2][0], seed[1])
     aligner.add(Side.LEFT, "new", aligner.record(gone))
@@ -41,7 +50,8 @@ def test_changes_become_data_and_outlive_the_version(bundle, aligner, sure, seed
     assert "1 seeds give way" in given.notes[-1]
     aligner.add(Side.LEFT, "during training", Record(neighbours=(Neighbour(refused[0]),)))
     options = {"certain": given.certain, "forbidden": given.forbidden, "hashes": given.hashes}
-    train(given.graphs, given.seeds, quick_settings, device="cpu", **options).save(bundle)
+    settings = quick_settings.model_copy(update={"steps": 5})
+    train(given.graphs, given.seeds, settings, device="cpu", **options).save(bundle)
 
     new = Aligner.open(bundle, "cpu")
     assert not new.has(gone)
