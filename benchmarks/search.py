@@ -33,9 +33,10 @@ def compare(left: np.ndarray, right: np.ndarray, device: str) -> None:
         start = time.perf_counter()
         index = VectorIndex.build(right, device, effort)
         built = time.perf_counter()
-        scores = index.search(queries, K)[0]
+        rows = index.search(queries, K)[1]
         seconds = built - start + (time.perf_counter() - built) * len(left) / len(queries)
         cells.append(f"{seconds:.1f} s")
+        scores = np.einsum("qw,qkw->qk", queries, right[rows])  # the index's own are rounded
         if best is None:
             best = scores - 1e-5  # by score, since either of two twins is right
         else:

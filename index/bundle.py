@@ -215,7 +215,7 @@ def _delete_versions(bundle: Path, versions: set[str]) -> None:
 
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def _damaged(bundle: Path, problem: str) -> BundleError:

@@ -11,7 +11,7 @@ from PIL import Image
 from model.graph.files import Reading
 from model.graph.mappings import read_mappings
 
-QUICK = ("--set=text_model=none", "--set=steps=8")
+QUICK = ("--set=text_model=none", "--set=steps=8", "--set=rounds=3")
 SYLLABLES = [consonant + vowel for consonant in "bdfghklmnprstvz" for vowel in "aeiou"]
 
 
@@ -192,7 +192,7 @@ def test_musical_works_whose_facts_sit_behind_blank_nodes(moalign, data_folder, 
     gold = sorted(read_mappings(folder / "refDHT.rdf", Reading()).rows())
     seeds.write_text("".join(f"{left}\t{right}\n" for left, right in gold[::5]))
     graphs = folder / "source.ttl", folder / "target.ttl", "--type=F22_Self-Contained_Expression"
-    assert moalign("train", *graphs, "--seeds", seeds, "-o", out, QUICK[0])[0] == 0
+    assert moalign("train", *graphs, "--seeds", seeds, "-o", out, *QUICK)[0] == 0
     links = {tuple(line.split("\t")[:2]) for line in moalign("export", out)[1].splitlines()[1:]}
     found, hidden = links - set(gold[::5]), set(gold) - set(gold[::5])
     assert 2 * len(found & hidden) / (len(found) + len(hidden)) >= 0.97
