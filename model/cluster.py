@@ -1,15 +1,18 @@
 """Workers on a Ray cluster. Every node needs this package; none needs the input files."""
 
 import logging
+import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from model.devices import choose_device
 from model.errors import InputError
 from model.workers import Part, Result, Shared, ahead
 
+PATIENCE = 10  # seconds
 RETRIES = 5  # of a part whose worker or node died
 
 
@@ -41,9 +44,14 @@ def connected(address: str, device: str) -> Iterator[Cluster]:
     except ImportError:
         raise InputError('--ray needs the ray extra: run pip install ".[ray]".') from None
     try:
+        if address != "auto":  # Ray itself would retry for many minutes
+            head = urlsplit(f"//{address}")
+            if not (head.hostname and head.port):
+                raise ValueError("write the head node as HOST:PORT, or auto")
+            socket.create_connection((head.hostname, head.port), PATIENCE).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
-        raise InputError(f"No Ray cluster answers at {address}: {error}") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Ray cluster answers at {address}: {error}.") from None
     try:
         resource = "CPU" if device == "cpu" else "GPU"
         if not (count := int(ray.cluster_resources().get(resource, 0))):

@@ -15,8 +15,7 @@ from model.training.task import Task
 from model.workers import both
 
 KEYED, NEAREST = 8, 10  # candidates from each source, among all entities
-LOOSE = 10  # by key among those that are still unsettled
-LOOSE_NEAREST, LAST_NEAREST = 10, 10
+LOOSE_KEYED, LOOSE_NEAREST = 12, 20  # and among those that are still unsettled
 SETTLED = 0.9
 KEPT = 3  # each entity's best candidates go on to the next round
 EXACT_PAIRS = 30_000_000  # a bulk search of more pairs than this is faster by compressed codes
@@ -68,9 +67,7 @@ class Pool:
         near = unpack(self._near)
         found.append(self._near[asking[0][near[0]] | asking[1][near[1]]])
         if not first:
-            found += by_vectors(
-                task, views, loose, loose, LOOSE_NEAREST if len(teachers) else LAST_NEAREST
-            )
+            found += by_vectors(task, views, loose, loose, LOOSE_NEAREST)
         left, right = (side.astype(np.int32) for side in unpack(task.allowed(merged(found))))
         return Candidates(left, right)
 
@@ -94,7 +91,9 @@ def by_keys(
         among = task.alignable[side.other]
         found = look_up(keys, postings, np.flatnonzero(asking[side]), among, KEYED)
         if loose:
-            found += look_up(keys, postings, np.flatnonzero(loose[side]), loose[side.other], LOOSE)
+            found += look_up(
+                keys, postings, np.flatnonzero(loose[side]), loose[side.other], LOOSE_KEYED
+            )
         return [_keys(side, pairs) for pairs in found]
 
     return [keys for side in both(search) for keys in side]

@@ -23,7 +23,7 @@ GUESS = 0.85  # the probability of a link to start from
 FIRST_STEPS, LATER_STEPS = 60, 30
 FAINT = -7.0  # log-odds below which a wrong candidate has nothing left to teach
 SHARE_LIMITS = (0.02, 0.98)  # of entities that have a partner: neither answer is ever ruled out
-NEWS = 0.04  # the change in the number of links that is worth learning from again
+NEWS = 0.01  # the change in the number of links that is worth learning from again
 
 
 class Rounds:

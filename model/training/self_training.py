@@ -22,9 +22,9 @@ from model.training.rounds import Rounds
 from model.training.task import Task
 from model.workers import both
 
-HELD_SHARE = 0.3
+HELD_SHARE = 0.5
 HELD_SHARE_OF_TABLES = 0.8  # without edges, an anchor is evidence for no other pair
-MOST_HELD = 1000
+MOST_HELD = 1500
 ENOUGH_HELD = 40  # with fewer, the scorer also learns from links that it found itself
 FEWEST_LINKS = 3
 ENCODER_ROUND = 2  # by now, most links are found

@@ -2,13 +2,14 @@
 
 import os
 import signal
+import socket
 from dataclasses import dataclass, field
 
 import pytest
-from ray.cluster_utils import Cluster as Nodes
 
 from benchmarks.tasks import Task, mark
 from model.cluster import Cluster, connected
+from model.errors import InputError
 from model.graph.read import read_graphs
 from model.graph.seeds import read_seeds
 from model.settings import Settings
@@ -18,6 +19,11 @@ from model.training.trainer import train
 @pytest.fixture
 def address(monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # loopback only; read on import
+    from ray.cluster_utils import Cluster as Nodes
+
+    # Ray's API server asks cloud metadata addresses where it runs, even with statistics off.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     nodes = Nodes()
     try:
         for _ in range(2):
@@ -75,3 +81,12 @@ def test_a_cluster_reaches_the_local_result_though_a_worker_is_killed(
     assert len({node for _, node in watched.done}) == 2
     assert spread.pictures[0].equals(local.pictures[0])
     assert mark(spread, task).links.f1 == pytest.approx(mark(local, task).links.f1, abs=0.003)
+
+
+def test_an_address_where_nothing_listens_is_refused_at_once():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        closed = f"127.0.0.1:{unused.getsockname()[1]}"
+        for address in (closed, "no port"):
+            with pytest.raises(InputError, match="Ray"), connected(address, "cpu"):
+                pass
