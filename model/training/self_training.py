@@ -1,5 +1,6 @@
 """The default way to train: rounds of matching, with the encoder learning from their links."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -27,7 +28,8 @@ HELD_SHARE_OF_TABLES = 0.8  # without edges, an anchor is evidence for no other 
 MOST_HELD = 1500
 ENOUGH_HELD = 40  # with fewer, the scorer also learns from links that it found itself
 FEWEST_LINKS = 3
-ENCODER_ROUND = 2  # by now, most links are found
+ENCODER_ROUNDS = 3  # the last ones: by then, most links are found
+MANY_LINKS = 6000  # fewer get fewer steps, or the encoder would learn them by heart
 LAST_ROUNDS = 2  # with every seed pinned
 SMALL = 5000  # entities a side: every round can afford a full search
 
@@ -42,14 +44,15 @@ def self_train(task: Task) -> Outcome:
     _require_a_start(task, len(guesses) + len(task.seeds), len(guesses) + int(is_held.sum()))
     rounds = Rounds(task, ~is_held, guesses, self_taught)
     small, total = max(task.sizes) <= SMALL, task.settings.rounds + LAST_ROUNDS
+    encoder_round = task.settings.rounds - ENCODER_ROUNDS
 
     for number in range(task.settings.rounds):
         task.progress("Matching", number, total)
         knowledge = rounds.learn()
-        if number == ENCODER_ROUND:
+        if number == encoder_round:
             encoder, encoded = _encoder(task, knowledge, task.seeds[~is_held], guesses)
             rounds.add_encoder(encoded)
-        search = small or number in (0, ENCODER_ROUND)
+        search = small or number in (0, encoder_round)
         rounds.decide(_teachers(rounds, is_held), wide=search or number == 1, search=search)
     validation = _validation(task, rounds.decided, is_held, encoded)
 
@@ -86,7 +89,9 @@ def _encoder(
     grounding, own = Grounding.of(
         task.graphs, task.vocabulary, task.profiles, knowledge, links, task.settings
     )
-    return train_encoder(task, grounding, own, links)
+    steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, 0.25, 1))
+    settings = task.settings.model_copy(update={"steps": steps})
+    return train_encoder(replace(task, settings=settings), grounding, own, links)
 
 
 def _validation(
