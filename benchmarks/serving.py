@@ -24,6 +24,7 @@ from typing import Any
 
 import numpy as np
 
+from app.service.threads import limit_cores
 from benchmarks.process import Service, running
 from index.vectors import VectorIndex
 from model.aligner import Aligner
@@ -221,6 +222,7 @@ def others(bench: Bench, ids: Sequence[str], bodies: Sequence[Body]) -> Rows:
 
 
 def measure(bundle: Path, seconds: int) -> Rows:
+    limit_cores(1)  # as in the service
     aligner = Aligner.open(bundle)
     ids = aligner.version.graphs[Side.LEFT].entities.filter("alignable")["id"].to_list()
     ids = random.Random(0).sample(ids, min(len(ids), MAX_IDS))

@@ -104,14 +104,14 @@ def _supervise(config: uvicorn.Config, listener: socket.socket) -> None:
 def _load(bundle: Path, settings: ServiceSettings, url: str) -> FastAPI:
     """Late imports let a bad setting be refused at once, and keep a supervisor small."""
     from app.service.factory import create_app
-    from app.service.threads import share_cores
+    from app.service.threads import limit_cores
 
+    limit_cores(settings.threads)
     app = create_app(bundle, settings)
     gc.freeze()  # or each full collection stalls requests while it walks torch's objects
     sys.setswitchinterval(SWITCH_INTERVAL)
-    version = app.state.runtime.aligner.version
-    share_cores(version, settings)
-    log.info("Serving version %s at %s (API at %s/docs)", version.id, url, url)
+    version = app.state.runtime.aligner.version.id
+    log.info("Serving version %s at %s (API at %s/docs)", version, url, url)
     return app
 
 

@@ -37,7 +37,7 @@ class ServiceSettings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     workers: int = Field(1, ge=1)
-    threads: int | None = Field(None, ge=1)  # for torch, in each worker
+    threads: int = Field(1, ge=1)  # cores for one piece of model work
     device: str = "auto"
     api_key: SecretStr | None = None
     read_key: SecretStr | None = None  # opens /reconcile only
