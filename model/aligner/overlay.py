@@ -124,6 +124,11 @@ class Overlay:
         side = key[0].other
         trained = {} if key in self.changed else self.trained.scores(key)
         scores = {id: score for id, score in trained.items() if (side, id) not in self.changed}
+        for id in scores if self.withdrawn else ():
+            if (
+                pair_of(key, id) in self.withdrawn
+            ):  # training took it on trust, and never weighed it
+                scores[id] = Score(ACCEPTED_ABOVE, scores[id].similarity, 0.0)
         scores |= self.added_scores.get(key, {})
         for id in self.verdicts.named(key, "different"):
             scores.pop(id, None)

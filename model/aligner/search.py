@@ -66,7 +66,7 @@ def _searchable(entities: pl.DataFrame) -> pl.DataFrame:
 
 def _containing(table: pl.DataFrame, query: str, limit: int) -> Found:
     """The labels that hold every word, and the ids that hold the query: closest fit first."""
-    code, name, words = pl.col("code"), pl.col("name"), query.split()[:MAX_WORDS]
+    code, name, words = pl.col("code"), pl.col("name"), query.split(" ")[:MAX_WORDS]
     in_name = pl.all_horizontal(name.str.contains(word, literal=True) for word in words)
     tier = (
         pl.when(code == query).then(0)

@@ -103,4 +103,4 @@ def test_search_puts_an_exact_id_first_and_forgets_the_removed(aligner):
     assert [hit.id for hit in aligner.search("L12", limit=2)] == ["L12", "L120"]
     aligner.remove("L12")
     assert [hit.id for hit in aligner.search("L12", limit=2)] == ["L120", "L121"]
-    assert aligner.search("  ") == []
+    assert aligner.search("  ") == aligner.search("\x1f") == []

@@ -63,3 +63,6 @@ def test_changes_become_data_and_outlive_the_version(bundle, aligner, sure, seed
     assert (new.align(odd[0]).match, new.align(odd[0]).source) == (odd[1], "decision")
     new.undo(*odd)
     assert new.align(odd[0]).match != odd[1]
+    assert new.pair(*odd).probability <= 0.5
+    new.decide(*odd, "same")
+    assert new.align(odd[1]).match == odd[0]
