@@ -1,6 +1,7 @@
 """All the evidence on candidate pairs, as named columns for the scorer."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -44,6 +45,9 @@ class Knowledge:
     def of(cls, profiles: Sequence[Profiles], beliefs: Beliefs) -> Self:
         links = beliefs.confident()
         links = links[:: len(links) // SAMPLE + 1]
+        with ThreadPoolExecutor(1) as pool:
+            mirrors = pool.submit(Mirrors.of, [side.edges for side in profiles], beliefs)
+            rules = Rules.of([side.facts for side in profiles], links)
         left, right = (_lens_inputs(profiles[side], links[:, side]) for side in Side)
         lenses = {}
         for name in left:
@@ -52,8 +56,8 @@ class Knowledge:
         ours, theirs = (profiles[side].signature[links[:, side]] for side in Side)
         return cls(
             beliefs,
-            Mirrors.of([side.edges for side in profiles], beliefs),
-            Rules.of([side.facts for side in profiles], links),
+            mirrors.result(),
+            rules,
             agreeing_axes(ours, theirs, KIND_WIDTH, KIND_RIDGE),
             lenses,
         )

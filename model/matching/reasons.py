@@ -152,7 +152,8 @@ class Reasons:
             group = (
                 "numbers" if self.matcher.knowledge.rules.numeric[compared.rule[row]] else "fields"
             )
-            verb = "agrees with" if group == "numbers" or compared.level[row] == 0 else "resembles"
+            near = "is close to" if group == "numbers" else "resembles"
+            verb = near if compared.level[row] else "agrees with"
             sentence = f"{left} {verb if ratio > 0 else 'differs from'} {right}"
             items[group + ("+" if ratio > 0 else "-")].append(
                 Item(abs(ratio), sentence, left, right)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from model.arrays import Bools, Floats, Ints, distinct, filled, firsts, kernel, maxima, totals, wide
 from model.features.facts import Facts
@@ -13,7 +14,8 @@ LEVELS = 14
 """Of closeness, 0 the closest. For numbers, log2 of how many values lie as close: unit-free."""
 TEXT_STEPS = np.array([0.999, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.03])
 FEWEST_LINKS = 6
-MOST_LINKS = 4000
+MOST_LINKS = 20_000
+MOST_ROWS = 2500  # for one pair of attributes
 MOST_COMPARISONS = 2_000_000
 MOST_VALUES = 16  # of one attribute of one entity
 MOST_FACTS = 512  # of one entity
@@ -139,7 +141,7 @@ def _co_occurrences(
     seen: dict[int, Ints] = {}
     for key, rows in zip(cells // 2, groups, strict=False):
         if len(rows) >= max(FEWEST_LINKS, len(seen.get(key, ()))):
-            seen[key] = rows
+            seen[key] = rows[:MOST_ROWS]
     return [(*divmod(int(key), shape[1]), link[r], i[r], j[r]) for key, r in seen.items()]
 
 
@@ -188,11 +190,14 @@ def _rule(
     at_least = 1 - np.cumsum(np.bincount(chance, minlength=LEVELS)) / CHANCE_PAIRS
     by_chance = -np.diff(np.r_[1, np.maximum(at_least, 0)] ** several)
     size = len(column) if numeric else len(facts[1].starts)
-    by_chance = by_chance + 0.3 * np.minimum(2.0 ** np.arange(LEVELS), size / LEVELS) / size
+    least = several * np.minimum(np.maximum(2.0 ** np.arange(LEVELS) / 2, 1), size / 32) / size
+    by_chance = np.maximum(by_chance, least)  # too few random pairs are drawn to reach the closest
     by_chance /= by_chance.sum()
     seen = np.bincount(level[_closest(link, level)], minlength=LEVELS)
-    linked = (seen + 4 * by_chance) / (support + 4)
-    log_ratios = np.log(linked / by_chance)
+    # Closer is never worse, though a level may by chance be empty.
+    surplus = isotonic_regression(seen / by_chance, weights=by_chance, increasing=False).x
+    log_ratios = np.log((surplus + 4) / (support + 4))
+    linked = np.exp(log_ratios) * by_chance
     gain = float(linked @ log_ratios) - 3 / support
     if gain < 0.3 + 1.5 / np.sqrt(support) or seen @ np.arange(LEVELS) / support > chance.mean():
         return None

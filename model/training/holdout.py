@@ -12,6 +12,9 @@ from model.graph.graph import Side
 from model.matching.assignment import odds_of
 
 FOLDS = 3
+FEW_ROWS = 2000
+TELLING = 0.02  # of a question's odds: a candidate with less is only sampled
+BLIND_CHANCE, LEAST_CHANCE = 1 / 3, 1 / 24  # never 0, lest the faint ones drift up unseen
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,26 @@ class Questions:
     side: Ints  # by question
     fold: Ints  # by question
 
-    def keep(self, rows: Bools) -> Self:
-        fields = {
-            name: getattr(self, name)[rows] for name in ("pair", "question", "is_partner", "free")
-        }
-        return replace(self, **fields)
+    def sample(self, log_odds: Floats | None) -> tuple[Self, Floats]:
+        """The rows worth learning from, and how many rows each stands for.
+
+        A wrong candidate is drawn by its part in the question's loss, if there are `log_odds`.
+        """
+        chance = np.full(len(self.pair), BLIND_CHANCE)
+        if log_odds is not None:
+            odds = odds_of(log_odds[self.pair])
+            rivals = odds * self.free * ~self.is_partner
+            sums = [totals(self.question, v, len(self.side))[self.question] for v in (odds, rivals)]
+            part = np.maximum(odds / sums[0], rivals / (1 + sums[1]))
+            chance = np.clip(part / TELLING, LEAST_CHANCE, 1)
+        if len(self.pair) <= FEW_ROWS:
+            chance[:] = 1
+        chance[self.is_partner] = 1
+        rows = np.random.default_rng(0).random(len(chance)) < chance
+        names = ("pair", "question", "is_partner", "free")
+        return replace(self, **{name: getattr(self, name)[rows] for name in names}), 1 / chance[
+            rows
+        ]
 
     def claims(self, log_odds: Floats) -> tuple[Floats, Floats]:
         """By question: the probability of some partner, with the true one shown and hidden."""

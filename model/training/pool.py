@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from model.workers import both
 
 KEYED, NEAREST = 8, 10  # candidates from each source, among all entities
 LOOSE_KEYED, LOOSE_NEAREST = 12, 20  # and among those that are still unsettled
+FEW_LOOSE, DEEPER = 10_000, 3  # so few can afford that many times more, in the last round
+SMALL = 5000  # entities a side: every round can afford a full search
 SETTLED = 0.9
 KEPT = 3  # each entity's best candidates go on to the next round
 EXACT_PAIRS = 30_000_000  # a bulk search of more pairs than this is faster by compressed codes
@@ -33,6 +36,14 @@ class Decided:
     @property
     def pairs(self) -> tuple[Ints, Ints]:
         return self.left, self.right
+
+
+class Search(NamedTuple):
+    """By side: who is `asking`, and `among` whom the `k` best are sought."""
+
+    asking: Sequence[Bools]
+    among: Sequence[Bools]
+    k: int
 
 
 class Pool:
@@ -55,19 +66,29 @@ class Pool:
         task, views, first, self._first = self.task, sieve.views, self._first, False
         best = [maxima(last.pairs[s], last.probability, task.sizes[s]) for s in Side]
         loose = [open[side] & (best[side] < SETTLED) for side in Side]
-        asking = [(task.alignable if wide else loose)[side].copy() for side in Side]
+        unsettled = [mask.copy() for mask in loose]
         for side in Side:
-            asking[side][teachers[:, side]] = True
+            unsettled[side][teachers[:, side]] = True
+        asking = task.alignable if wide else unsettled
         bests = both(lambda side: top(last.pairs[side], last.log_odds, KEPT))
         kept = np.concatenate([np.flatnonzero(last.probability > 1e-3), *bests])
         found = [pack(last.left[kept], last.right[kept])]
-        found += by_keys(task, sieve.knowledge, views, asking, None if first else loose)
+        is_last = wide and not len(teachers)
+        depth = DEEPER if is_last and sum(map(np.count_nonzero, loose)) <= FEW_LOOSE else 1
+        searches = [
+            Search(asking, task.alignable, KEYED),
+            Search(loose, loose, depth * LOOSE_KEYED),
+        ]
+        found += by_keys(sieve.knowledge, views, searches[:1] if first else searches)
         if search:
-            self._near = merged(by_vectors(task, views, asking, task.alignable, NEAREST))
-        near = unpack(self._near)
-        found.append(self._near[asking[0][near[0]] | asking[1][near[1]]])
+            anew = first or max(task.sizes) <= SMALL
+            near = Search(asking if anew else unsettled, task.alignable, NEAREST)
+            kept_near = [] if anew else [self._near]
+            self._near = merged(by_vectors(views, near, task.device) + kept_near)
+        ends = unpack(self._near)
+        found.append(self._near[asking[0][ends[0]] | asking[1][ends[1]]])
         if not first:
-            found += by_vectors(task, views, loose, loose, LOOSE_NEAREST)
+            found += by_vectors(views, Search(loose, loose, depth * LOOSE_NEAREST), task.device)
         left, right = (side.astype(np.int32) for side in unpack(task.allowed(merged(found))))
         return Candidates(left, right)
 
@@ -76,33 +97,24 @@ def _keys(side: Side, found: tuple[Ints, Ints]) -> Ints:
     return pack(*(found[::-1] if side else found))
 
 
-def by_keys(
-    task: Task,
-    knowledge: Knowledge,
-    views: Sequence[View],
-    asking: Sequence[Bools],
-    loose: Sequence[Bools] | None,
-) -> list[Ints]:
+def by_keys(knowledge: Knowledge, views: Sequence[View], searches: Sequence[Search]) -> list[Ints]:
     """Pairs that share rare terms or linked neighbours."""
 
     def search(side: Side) -> list[Ints]:
         keys = keys_of(side, views[side], knowledge)
         postings = postings_of(side.other, views[side.other], knowledge)
-        among = task.alignable[side.other]
-        found = look_up(keys, postings, np.flatnonzero(asking[side]), among, KEYED)
-        if loose:
-            found += look_up(
-                keys, postings, np.flatnonzero(loose[side]), loose[side.other], LOOSE_KEYED
-            )
-        return [_keys(side, pairs) for pairs in found]
+        return [
+            _keys(side, pairs)
+            for asking, among, k in searches
+            for pairs in look_up(keys, postings, np.flatnonzero(asking[side]), among[side.other], k)
+        ]
 
     return [keys for side in both(search) for keys in side]
 
 
-def by_vectors(
-    task: Task, views: Sequence[View], asking: Sequence[Bools], among: Sequence[Bools], k: int
-) -> list[Ints]:
+def by_vectors(views: Sequence[View], search: Search, device: str) -> list[Ints]:
     """Pairs that are near under each kind of vector that is worth a search."""
+    asking, among, k = search
     found = []
     for side in Side:
         queries = np.flatnonzero(asking[side])
@@ -111,7 +123,7 @@ def by_vectors(
         for name in SEARCHED:
             if len(queries) and name in views[side].vectors:
                 theirs = views[side.other].vectors[name]
-                nearby = Nearby.of(theirs, among[side.other], task.device, effort)
+                nearby = Nearby.of(theirs, among[side.other], device, effort)
                 found.append(_keys(side, nearby.search(views[side].vectors[name], queries, k)))
     return found
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, top
+from model.arrays import Bools, Floats, Ints
 from model.features.copies import Copier, Part
 from model.graph.graph import Side
 from model.matching.scorer import Scorer
@@ -19,9 +19,8 @@ from model.workers import both
 
 COPIES = 500  # a side
 WHOLE, SINGLE = 0.3, 0.35  # the shares of copies with every part, and with one
-STEPS = 50
+PASSES, STEPS = 2, 30
 SURE = 0.9
-HARDEST = 16  # the wrong candidates of a copy that are learned from
 PARTNERED = 0.8  # a caller mostly asks after something that the other graph has
 
 
@@ -33,15 +32,19 @@ def rehearsed(placer: Placer, copiers: Sequence[Copier], scorer: Scorer, seed: i
     if not len(links):
         return scorer
     chosen = np.resize(np.random.default_rng(seed).permutation(links), (2, COPIES, 2))
-    left, right = both(lambda s: _ask(placer, copiers[s], chosen[s], scorer, seed))
+    left, right = both(lambda s: _ask(placer, copiers[s], chosen[s], seed))
     matrix, question, is_partner, free = (np.r_[a, b] for a, b in zip(left, right, strict=True))
     sides, folds = np.repeat(list(Side), COPIES), np.arange(2 * COPIES) % FOLDS
     questions = Questions(np.arange(len(matrix)), question, is_partner, free, sides, folds)
-    return fitted(scorer, matrix, questions, np.full(2, PARTNERED), STEPS, placer.device)
+    for _ in range(PASSES):
+        log_odds = scorer(matrix, placer.device).mean(axis=1)
+        shares = np.full(2, PARTNERED)
+        scorer = fitted(scorer, matrix, log_odds, questions, shares, STEPS, placer.device)
+    return scorer
 
 
 def _ask(
-    placer: Placer, copier: Copier, links: Ints, scorer: Scorer, seed: int
+    placer: Placer, copier: Copier, links: Ints, seed: int
 ) -> tuple[Floats, Ints, Bools, Floats]:
     """By candidate of the copies: features, question, whether it is the partner, and how free."""
     side, rng = copier.side, np.random.default_rng([seed, copier.side])
@@ -50,9 +53,7 @@ def _ask(
     matrix, is_partner = found.weighing.matrix(), found.theirs == links[found.mine, side.other]
     repeats = is_partner & (found.mine % 2 == 0)  # half stand for duplicates, half for strangers
     free = np.where(is_partner & ~repeats, 1, placer.free[side.other][found.theirs])
-    hardness = scorer(matrix, placer.device).mean(axis=1) + np.log(free)
-    rows = top(found.mine, np.where(is_partner, np.inf, hardness), 1 + HARDEST)
-    return matrix[rows], found.mine[rows] + side * COPIES, is_partner[rows], free[rows]
+    return matrix, found.mine + side * COPIES, is_partner, free
 
 
 def _rates(copier: Copier, count: int, rng: np.random.Generator) -> Floats:

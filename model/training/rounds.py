@@ -21,7 +21,6 @@ from model.workers import both
 
 GUESS = 0.85  # the probability of a link to start from
 FIRST_STEPS, LATER_STEPS = 60, 30
-FAINT = -7.0  # log-odds below which a wrong candidate has nothing left to teach
 SHARE_LIMITS = (0.02, 0.98)  # of entities that have a partner: neither answer is ever ruled out
 NEWS = 0.01  # the change in the number of links that is worth learning from again
 
@@ -121,7 +120,7 @@ class Rounds:
         shares = np.clip((self.overlap - len(holdout.links)) / others, *SHARE_LIMITS)
         if self.scorer is None:
             questions = holdout.questions(lessons, [usable[asked].astype(np.float64)] * 2)
-            scorer = fitted(scorer, matrix, questions, shares, FIRST_STEPS, device)
+            scorer = fitted(scorer, matrix, None, questions, shares, FIRST_STEPS, device)
 
         log_odds = np.empty(len(found), np.float32)
         sifted = self.sieve.sift(found[rest], scorer, holdout, task.workers)
@@ -130,9 +129,7 @@ class Rounds:
         if len(asked):
             free = Assignment.of(*found.pairs, log_odds, usable, task.settings.many_to_one).free
             questions = holdout.questions(lessons, [side[asked] for side in free])
-            some = np.arange(len(questions.pair)) % 16 == 0  # lest the faint ones drift up unseen
-            telling = (log_odds[asked][questions.pair] > FAINT) | questions.is_partner | some
-            scorer = fitted(scorer, matrix, questions.keep(telling), shares, LATER_STEPS, device)
+            scorer = fitted(scorer, matrix, log_odds[asked], questions, shares, LATER_STEPS, device)
             log_odds[asked] = holdout.blind(scorer(matrix, device), lessons)
             log_odds[rest[sifted.hopeful]] = scorer(sifted.matrix, device).mean(axis=1)
         return scorer, log_odds

@@ -41,12 +41,21 @@ def extended(scorer: Scorer | None, features: Sequence[str], matrix: Floats, see
 
 
 def fitted(
-    scorer: Scorer, matrix: Floats, questions: Questions, shares: Floats, steps: int, device: str
+    scorer: Scorer,
+    matrix: Floats,
+    log_odds: Floats | None,
+    questions: Questions,
+    shares: Floats,
+    steps: int,
+    device: str,
 ) -> Scorer:
-    """`shares` holds, by side, the share of entities that have a partner."""
+    """`log_odds` are the rows' scores so far, if any. `shares` is, by side, the share of entities
+    that have a partner.
+    """
+    questions, stands_for = questions.sample(log_odds)
     used, pair = np.unique(questions.pair, return_inverse=True)
     inputs = tensor(np.ascontiguousarray((matrix[used] - scorer.mean) / scorer.spread)).to(device)
-    loss = _Loss(replace(questions, pair=pair), shares, device)
+    loss = _Loss(replace(questions, pair=pair), stands_for, shares, device)
     first, second = (
         tensor(array).to(device, copy=True).requires_grad_()
         for array in (scorer.first, scorer.second)
@@ -78,12 +87,16 @@ class _Loss:
     just what the assignment will compute. A plain ranking term keeps taken candidates in order too.
     """
 
-    def __init__(self, questions: Questions, shares: Floats, device: str) -> None:
+    def __init__(
+        self, questions: Questions, stands_for: Floats, shares: Floats, device: str
+    ) -> None:
         partner, count = questions.is_partner, len(questions.side)
         weights = np.stack([partner, ~partner, partner * questions.free, ~partner * questions.free])
         self.pair = torch.as_tensor(questions.pair, device=device)
         self.question = torch.as_tensor(questions.question, device=device)
-        self.weights = torch.as_tensor(weights[:, None], device=device)  # [sum, 1, row]
+        self.weights = torch.as_tensor(
+            weights[:, None] * stands_for, device=device
+        )  # [sum, 1, row]
         asked = np.arange(FOLDS)[:, None] != questions.fold
         self.asked = torch.as_tensor(asked if count > 2 * FOLDS else asked | True, device=device)
         self.share = torch.as_tensor(shares[questions.side], device=device)

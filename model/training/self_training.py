@@ -18,7 +18,7 @@ from model.training.doubt import DOUBTFUL
 from model.training.encoding import train_encoder
 from model.training.first_links import first_links
 from model.training.outcome import Outcome, ranking_of, validate
-from model.training.pool import Decided
+from model.training.pool import SMALL, Decided
 from model.training.rounds import Rounds
 from model.training.task import Task
 from model.workers import both
@@ -29,9 +29,8 @@ MOST_HELD = 1500
 ENOUGH_HELD = 40  # with fewer, the scorer also learns from links that it found itself
 FEWEST_LINKS = 3
 ENCODER_ROUNDS = 3  # the last ones: by then, most links are found
-MANY_LINKS = 6000  # fewer get fewer steps, or the encoder would learn them by heart
+MANY_LINKS = 16_000  # fewer get fewer steps, or the encoder would learn them by heart
 LAST_ROUNDS = 2  # with every seed pinned
-SMALL = 5000  # entities a side: every round can afford a full search
 
 
 def self_train(task: Task) -> Outcome:

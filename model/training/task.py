@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from model.arrays import Bools, Ints, find, pack
+from model.arrays import Bools, Ints, find
 from model.features.profiles import Profiles, Vocabulary
 from model.graph.graph import Graph, Side
 from model.progress import Progress
@@ -33,9 +33,6 @@ class Task:
     @cached_property
     def alignable(self) -> tuple[Bools, ...]:
         return tuple(graph.entities["alignable"].to_numpy() for graph in self.graphs)
-
-    def allows(self, left: Ints, right: Ints) -> Bools:
-        return find(self.forbidden, pack(left, right)) < 0
 
     def allowed(self, keys: Ints) -> Ints:
         return keys[find(self.forbidden, keys) < 0] if len(self.forbidden) else keys
