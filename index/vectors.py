@@ -21,6 +21,7 @@ _SHORTLIST = 4  # times k
 _LEAST_SHORTLIST = 64
 _MOST_CODES = 256  # FAISS adds up their 8-bit scores in 16 bits
 _SAMPLE = 1024  # plenty to place 16 centroids in a plane
+_BATCH = 65_536  # rows held in single precision at a time
 _ITERATIONS = 6
 _LIST, _PROBES = 1024, 20  # the vectors in an inverted list, and the lists that a query reads
 
@@ -43,13 +44,14 @@ class VectorIndex:
     @classmethod
     def build(cls, vectors: ArrayLike, device: str = "cpu", effort: Effort | None = None) -> Self:
         """Index the rows of `vectors`. Without an `effort`, their number decides it."""
-        rows = np.ascontiguousarray(vectors, np.float32)
+        rows = np.asarray(vectors)
         effort = effort or ("exact" if len(rows) <= EXACT_UP_TO else "scan")
         if effort == "exact" or (effort == "bounded" and _has_gpu(device)):
             index: faiss.Index = faiss.IndexFlatIP(rows.shape[1])
         else:
             index = _shortlisting_index(rows, len(rows) // _LIST if effort == "bounded" else 0)
-        index.add(rows)
+        for start in range(0, len(rows), _BATCH):
+            index.add(np.ascontiguousarray(rows[start : start + _BATCH], np.float32))
         return cls(index, device)
 
     @classmethod
@@ -90,7 +92,7 @@ class VectorIndex:
         return self._index
 
 
-def _shortlisting_index(rows: NDArray[np.float32], lists: int) -> faiss.Index:
+def _shortlisting_index(rows: NDArray[Any], lists: int) -> faiss.Index:
     count, width = rows.shape
     codes, odd = divmod(width, 2)  # coarser codes than one for two dimensions miss too much
     if odd or codes > _MOST_CODES:
@@ -100,10 +102,13 @@ def _shortlisting_index(rows: NDArray[np.float32], lists: int) -> faiss.Index:
     index = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
     assert isinstance(index, faiss.IndexRefine)
     base: Any = faiss.downcast_index(index.base_index)
-    base.pq.cp.niter = 2 * _ITERATIONS
+    if lists:
+        base.pq.cp.niter = _ITERATIONS
     if inverted:
         base.nprobe, base.cp.niter = _PROBES, _ITERATIONS
-    index.train(rows[np.linspace(0, count - 1, max(_SAMPLE, 40 * lists), dtype=int)])
+    index.train(
+        rows[np.linspace(0, count - 1, max(_SAMPLE, 40 * lists), dtype=int)].astype(np.float32)
+    )
     return index
 
 

@@ -103,11 +103,18 @@ def maxima(groups: Ints, values: Floats, count: int) -> Floats:
     return best
 
 
+def sorted_by(groups: Ints, scores: Floats) -> Ints:
+    """The order by group and then by falling score."""
+    bits = scores.astype(np.float32, copy=False).view(np.uint32)
+    keys = groups.astype(np.int64)
+    keys <<= 32
+    keys |= np.where(bits >> 31, bits, 0x7FFFFFFF - bits)  # a float's bits, in falling order
+    return np.argsort(keys, kind="stable")
+
+
 def best_first(groups: Ints, scores: Floats) -> tuple[Ints, Ints]:
-    """The order by group and then by falling score, and each row's place in its group there."""
-    bits = scores.astype(np.float32).view(np.int32).astype(np.int64)
-    falling = np.where(bits < 0, (bits & 0x7FFFFFFF) + 2**31, 2**31 - 1 - bits)
-    order = np.argsort(groups.astype(np.int64) << 32 | falling, kind="stable")
+    """That order, and each row's place in its group there."""
+    order = sorted_by(groups, scores)
     starts = firsts(groups[order])
     return order, np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
 

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, best_first, offsets, spans
+from model.arrays import Bools, Floats, Ints, offsets, sorted_by, spans, top
 from model.features.projection import product
 from model.graph.graph import Side
 
 MOST_CANDIDATES = 50
-SEARCH_CELLS = 20_000_000  # similarities held at a time
+SEARCH_CELLS, SEARCH_ROWS = 50_000_000, 50_000  # similarities, and vectors, held at a time
 
 
 def standing(probability: Floats, log_odds: Floats) -> Floats:
@@ -43,17 +43,16 @@ class Ranking:
         sizes: Sequence[int],
     ) -> Self:
         merit = standing(probability, log_odds) + accepted
-        order, place = best_first(pairs[0], merit)
-        rows = order[place < MOST_CANDIDATES]
-        left, right = (side[rows].astype(np.int32) for side in pairs)
+        rows = top(pairs[0], merit, MOST_CANDIDATES)
+        left, right = (side[rows].astype(np.int32, copy=False) for side in pairs)
         return cls(
             left,
             right,
-            probability[rows].astype(np.float32),
-            similarity[rows].astype(np.float32),
-            log_odds[rows].astype(np.float32),
+            probability[rows].astype(np.float32, copy=False),
+            similarity[rows].astype(np.float32, copy=False),
+            log_odds[rows].astype(np.float32, copy=False),
             accepted[rows],
-            best_first(right, merit[rows])[0],
+            sorted_by(right, merit[rows]).astype(np.int32),
             (offsets(left, sizes[0]), offsets(right, sizes[1])),
         )
 
@@ -89,8 +88,10 @@ class Ranking:
         ranks = 1 + np.stack(counts)
 
         missing = np.flatnonzero(found == len(self.left))
+        parts = np.array_split(vectors[1], len(last) // SEARCH_ROWS + 1)
         for some in np.array_split(missing, len(missing) * len(last) // SEARCH_CELLS + 1):
-            scores = product(vectors[0][pairs[some, 0]], vectors[1].T)
+            asking = vectors[0][pairs[some, 0]]
+            scores = np.concatenate([product(asking, part.T) for part in parts], axis=1)
             scores -= 4 * last.astype(np.float32)
             own = np.arange(len(some)), pairs[some, 1]
             ahead = scores >= scores[own][:, None]  # a tie counts against the pair

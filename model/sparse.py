@@ -21,6 +21,8 @@ from model.arrays import (
     wide,
 )
 
+_HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
 
 @dataclass(frozen=True)
 class Sparse:
@@ -196,7 +198,25 @@ def _nearest(
 
 def dense_dots(left: Floats, right: Floats, mine: Ints, theirs: Ints) -> Floats:
     """The product of `left[mine[i]]` with `right[theirs[i]]`, without gathering the rows."""
+    if np.float16 in (left.dtype, right.dtype):
+        bits = [side.astype(np.float16, copy=False).view(np.uint16) for side in (left, right)]
+        return _half_dots(bits[0], bits[1], _HALVES, *wide(mine, theirs))
     return _dense_dots(left, right, *wide(mine, theirs))
+
+
+@kernel
+def _half_dots(left: Ints, right: Ints, values: Floats, mine: Ints, theirs: Ints) -> Floats:
+    """numba has no float16, so the bits are looked up."""
+    products, x = np.zeros(len(mine), np.float32), np.zeros(left.shape[1], np.float32)
+    for pair in range(len(mine)):
+        if pair == 0 or mine[pair - 1] != mine[pair]:
+            for i in range(len(x)):
+                x[i] = values[left[mine[pair], i]]
+        y, total = right[theirs[pair]], np.float32(0)
+        for i in range(len(x)):
+            total += x[i] * values[y[i]]
+        products[pair] = total
+    return products
 
 
 @kernel

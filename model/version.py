@@ -76,7 +76,7 @@ class Version:
                     self.explain(side, placed, placed.others[:1].tolist())
 
     def vectors(self, side: Side) -> Floats:
-        """What the index holds: the product of a left and a right one is their similarity."""
+        """In half precision. The product of a left and a right one is their similarity."""
         return self.encoded[side]
 
     def embeddings(self, side: Side) -> Floats:
@@ -136,7 +136,9 @@ class Version:
         return [told[row] for row in range(len(others))]
 
     def _vector(self, side: Side, entity: int | Placed) -> Floats:
-        return entity.vector if isinstance(entity, Placed) else self.encoded[side][entity]
+        if isinstance(entity, Placed):
+            return entity.vector
+        return self.encoded[side][entity].astype(np.float32)
 
     def _batches(
         self, side: Side, subject: int | Placed, others: Sequence[int | Placed]

@@ -10,6 +10,7 @@ from model.features.edges import Edges
 from model.graph.graph import Side
 
 HOP_WEIGHTS = (0.5, 0.5)
+BLOCK = 50_000  # rows at a time, since a copy of them all can take gigabytes
 
 
 def anchor_codes(
@@ -25,19 +26,27 @@ def anchor_codes(
     coded = np.arange(sum(sizes)) if links is None else links[:, 0]
     if links is not None:
         nodes[1][links[:, 1]] = links[:, 0]
+    used, numbers = np.unique(np.concatenate(nodes), return_inverse=True)
+    nodes, count = np.split(numbers, [sizes[0]]), len(used)
     heads = np.concatenate([nodes[s][edges[s].entity] for s in Side])
     tails = np.concatenate([nodes[s][edges[s].neighbour] for s in Side])
     weights = np.concatenate(strength).astype(np.float32)
-    damping = (np.bincount(heads, weights, sum(sizes)) + 0.1).astype(np.float32) ** -0.5
-    shape = (sum(sizes), sum(sizes))
-    joined = scipy.sparse.csr_array((weights * damping[tails], (heads, tails)), shape)
+    damping = (np.bincount(heads, weights, count) + 0.1).astype(np.float32) ** -0.5
+    joined = scipy.sparse.csr_array((weights * damping[tails], (heads, tails)), (count, count))
 
-    codes = np.zeros((sum(sizes), width), np.float32)
+    spread = np.zeros((count, width), np.float32)
     rng = np.random.default_rng(seed)
-    codes[coded] = unit(rng.standard_normal((len(coded), width), np.float32))
-    content, spread = codes.copy(), codes
+    spread[np.searchsorted(used, coded)] = unit(rng.standard_normal((len(coded), width), "f4"))
+    codes, content = spread.astype(np.float16), spread.copy()
+    parts = [slice(start, start + BLOCK) for start in range(0, count, BLOCK)]
     for weight in HOP_WEIGHTS:
-        spread = unit(joined @ spread)
-        content += weight * unit(spread - spread.mean(axis=0) * spread.any(axis=1, keepdims=True))
-    content, codes = unit(content).astype(np.float16), codes.astype(np.float16)
+        spread = joined @ spread
+        for rows in parts:
+            spread[rows] = unit(spread[rows])
+        mean = spread.sum(axis=0) / sum(sizes)
+        for rows in parts:
+            reached = spread[rows].any(axis=1, keepdims=True)
+            content[rows] += weight * unit(spread[rows] - mean * reached)
+    del spread
+    content = np.concatenate([unit(content[rows]).astype(np.float16) for rows in parts])
     return [content[rows] for rows in nodes], [codes[rows] for rows in nodes]

@@ -18,6 +18,8 @@ def product(a: Floats, b: Floats) -> Floats:
 
 def tensor(array: Floats) -> torch.Tensor:
     """As float32, shared with the array unless that is read-only."""
+    if array.dtype == np.float16:  # torch widens it many times faster
+        return torch.from_numpy(np.require(array, None, ["W"])).float()
     return torch.from_numpy(np.require(array, np.float32, ["W"]))
 
 
@@ -29,8 +31,9 @@ class Projection:
     matrix: Floats
 
     def __call__(self, vectors: Floats) -> Floats:
-        present = vectors.any(axis=1, keepdims=True)
-        return unit(product((vectors - self.mean) * present, self.matrix))
+        parts = np.array_split(vectors, len(vectors) // SAMPLE + 1)
+        centred = ((rows - self.mean) * rows.any(axis=1, keepdims=True) for rows in parts)
+        return np.concatenate([unit(product(rows, self.matrix)) for rows in centred])
 
 
 def _spectrum(rows: Floats) -> tuple[Floats, Floats]:
@@ -81,7 +84,7 @@ def agreeing_axes(
     left: Floats, right: Floats, width: int, ridge: float
 ) -> tuple[Projection, Projection]:
     """Canonical correlation of linked pairs' vectors, each axis weighted by how well it agrees."""
-    means = [rows.sum(axis=0) / (len(rows) + 1) for rows in (left, right)]
+    means = [rows.sum(axis=0, dtype=np.float32) / (len(rows) + 1) for rows in (left, right)]
     left, right = left - means[0], right - means[1]
     white = _whitener(left, ridge), _whitener(right, ridge)
     cross = product(product(left, white[0]).T, product(right, white[1])) / max(len(left), 1)

@@ -39,7 +39,7 @@ class Signatures:
 
     def __call__(self, graph: Graph, columns: Columns, edges: Edges) -> Floats:
         vectors: Floats = self._traits(graph, columns, edges).scipy() @ self.axes
-        return vectors
+        return vectors.astype(np.float16)
 
     def _traits(self, graph: Graph, columns: Columns, edges: Edges) -> Sparse:
         category = find(self.categories, columns.wordings)

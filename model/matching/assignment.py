@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, kernel, top, wide
+from model.arrays import Bools, Floats, Ints, kernel, top
 
 SWEEPS = 40
 NEGLIGIBLE = 2e-3  # odds that sway no rival: such pairs join only the last sweeps
@@ -13,7 +13,7 @@ LOG_ODDS_LIMIT = 25.0  # keeps sums of odds exact enough in float64
 
 
 def odds_of(log_odds: Floats) -> Floats:
-    return np.exp(np.clip(log_odds.astype(np.float64), -2 * LOG_ODDS_LIMIT, LOG_ODDS_LIMIT))
+    return np.exp(np.clip(log_odds, -2 * LOG_ODDS_LIMIT, LOG_ODDS_LIMIT), dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,13 @@ class Assignment:
         `log_odds` is a pair's own evidence against leaving both entities unmatched. With
         `many_to_one`, a right entity may have several partners.
         """
-        ends = wide(left, right)
-        odds = odds_of(log_odds) * usable
+        ends = left.astype(np.int32, copy=False), right.astype(np.int32, copy=False)
+        odds = odds_of(log_odds)
+        odds *= usable
         probability, *free = _sweep(*ends, odds, 0 if many_to_one else SWEEPS)
-        return cls(probability, (free[0] * usable, free[1] * usable))
+        for side in free:
+            side *= usable
+        return cls(probability, (free[0], free[1]))
 
 
 def propagate(left: Ints, right: Ints, log_odds: Floats, many_to_one: bool = False) -> Floats:
@@ -48,10 +51,12 @@ def propagate(left: Ints, right: Ints, log_odds: Floats, many_to_one: bool = Fal
 def _sweep(left: Ints, right: Ints, odds: Floats, sweeps: int) -> tuple[Floats, Floats, Floats]:
     """Belief propagation: each end of a pair tells the other how free it is."""
     pairs, size = len(odds), 0
-    left_free, right_free, probability = np.ones(pairs), np.ones(pairs), np.zeros(pairs)
+    left_free, right_free = np.ones(pairs, np.float32), np.ones(pairs, np.float32)
+    probability = np.zeros(pairs, np.float32)
     for i in range(pairs):
         size = max(size, left[i] + 1, right[i] + 1)
-    everyone, contenders = np.arange(pairs), np.nonzero(odds > NEGLIGIBLE)[0]
+    everyone = np.arange(pairs, dtype=np.int32)
+    contenders = everyone[odds > NEGLIGIBLE]
     for i in range(pairs if sweeps else 0):
         if odds[i] <= NEGLIGIBLE:
             right_free[i] = 0

@@ -54,7 +54,7 @@ def train_encoder(
 
 def _encoded(task: Task, encoder: Encoder, side: Side, own: Floats) -> Floats:
     count, profiles = task.sizes[side], task.profiles[side]
-    vectors = np.empty((count, 2 * task.settings.width), np.float32)
+    vectors = np.empty((count, 2 * task.settings.width), np.float16)
     spans = blocks(count, BLOCK, task.workers)
     codes = own if task.settings.anchors else np.zeros_like(own)
     parts = ((profiles.take(np.arange(span.start, span.stop)), codes[span]) for span in spans)

@@ -53,6 +53,11 @@ class Questions:
             rows
         ]
 
+    @property
+    def reached(self) -> float:
+        """The share of the questions whose partner is among their candidates."""
+        return float(self.is_partner.sum() / len(self.side))
+
     def claims(self, log_odds: Floats) -> tuple[Floats, Floats]:
         """By question: the probability of some partner, with the true one shown and hidden."""
         odds = odds_of(log_odds[self.pair]) * self.free
@@ -109,7 +114,8 @@ class Holdout:
         """How many open entities have a partner, found or not.
 
         The probabilities add up to `claimed`. Entities with a partner claim as much as held-out
-        ones do, and those without as much as held-out ones whose partner is hidden.
+        ones do, and those without as much as held-out ones whose partner is hidden, or less, when
+        they are of another kind. So each side errs low, and the higher figure counts.
         """
         shown, hidden = questions.claims(log_odds)
         estimates = []
@@ -117,4 +123,4 @@ class Holdout:
             rate, false_rate = (claims[questions.side == side].mean() for claims in (shown, hidden))
             estimates.append((claimed - open[side] * false_rate) / max(rate - false_rate, 0.05))
         most = min(open[side] for side in self.sides)
-        return float(np.clip(np.mean(estimates), min(len(self.links), most), most))
+        return float(np.clip(max(estimates), min(len(self.links), most), most))

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from model.arrays import Floats, Ints, distinct, find, pack, unpack
+from model.arrays import Floats, Ints, find, pack, unpack
 from model.encoder.encoder import Encoder
 from model.findings import Validation
 from model.graph.graph import Side
@@ -43,21 +43,20 @@ def ranking_of(
     encoded: Sequence[Floats],
 ) -> Ranking:
     """Sorted candidate `pairs`, and the `pinned` ones as links with probability 1."""
-    given = pack(pinned[:, 0], pinned[:, 1])
-    keys = distinct(np.r_[pack(*pairs), given])[0]
-    row, is_pinned = find(pack(*pairs), keys), find(np.sort(given), keys) >= 0
-    left, right = unpack(keys)
+    given = np.sort(pack(pinned[:, 0], pinned[:, 1]))
+    keys = pack(*pairs)
+    missing = given[find(keys, given) < 0]
+    at = np.searchsorted(keys, missing)
+    rows = np.searchsorted(keys, given) + np.searchsorted(missing, given)  # once those are in
+    del keys
+    left, right = (np.insert(pairs[side], at, unpack(missing)[side]) for side in Side)
     open = task.open(pinned)
-    probability = np.append(probability, 0)[row] * (open[0][left] & open[1][right])
-    accepted = accept(left, right, probability, task.settings.many_to_one) | is_pinned
-    return Ranking.of(
-        (left, right),
-        np.where(is_pinned, 1, probability),
-        dense_dots(encoded[0], encoded[1], left, right),
-        np.append(log_odds, SEED_LOG_ODDS)[row],
-        accepted,
-        task.sizes,
-    )
+    probability = np.insert(probability, at, 0) * (open[0][left] & open[1][right])
+    accepted = accept(left, right, probability, task.settings.many_to_one)
+    accepted[rows], probability[rows] = True, 1
+    similarity = dense_dots(encoded[0], encoded[1], left, right)
+    log_odds = np.insert(log_odds, at, SEED_LOG_ODDS)
+    return Ranking.of((left, right), probability, similarity, log_odds, accepted, task.sizes)
 
 
 def validate(

@@ -16,7 +16,6 @@ from model.training.holdout import Holdout
 QUANTILE = 0.8  # high, since entities without a partner often have more free candidates
 LOWEST, HIGHEST = -2.0, 6.0  # the shift of one round, in log-odds
 HALVINGS = 6
-FOUND = 0.99  # the sum of probabilities can only approach the number of partners
 
 
 def partnered(
@@ -49,7 +48,5 @@ def shift_for(
     for _ in range(HALVINGS):
         middle = (low + high) / 2
         assignment = Assignment.of(left, right, log_odds + middle, usable, many_to_one)
-        low, high = (
-            (middle, high) if assignment.probability.sum() < FOUND * links else (low, middle)
-        )
-    return low
+        low, high = (middle, high) if assignment.probability.sum() < links else (low, middle)
+    return (low + high) / 2

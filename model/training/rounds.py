@@ -22,6 +22,8 @@ from model.workers import both
 GUESS = 0.85  # the probability of a link to start from
 FIRST_STEPS, LATER_STEPS = 60, 30
 SHARE_LIMITS = (0.02, 0.98)  # of entities that have a partner: neither answer is ever ruled out
+FOUND = 0.99  # the sum of probabilities can only approach the number of partners
+PULL = 0.4  # toward the partners expected among the candidates, which is a rough figure itself
 NEWS = 0.01  # the change in the number of links that is worth learning from again
 
 
@@ -68,15 +70,16 @@ class Rounds:
         views = [self.sieve.views[side].with_encoder(encoded[side]) for side in Side]
         self.sieve = replace(self.sieve, views=views)
 
-    def decide(self, teachers: Ints, *, wide: bool, search: bool) -> None:
+    def decide(self, teachers: Ints, *, wide: bool, search: bool, crowds: bool) -> None:
         """The rest of a round. The scorer is refitted to `teachers`, if there are any.
 
         A `wide` round seeks candidates for settled entities too, and with `search` by vector also.
+        With `crowds`, it measures them afresh.
         """
         task, open, many_to_one = self.task, self.open, self.task.settings.many_to_one
-        last = self.decided
-        found = self._pool.candidates(self.sieve, last, open, teachers, wide, search)
-        if wide:
+        found = self._pool.candidates(self.sieve, self.decided, open, teachers, wide, search)
+        del self.decided  # on a large graph, a gigabyte
+        if crowds:
             found = self.sieve.compare(found, task.workers)
             self.sieve = self.sieve.among(found)
         holdout = Holdout(teachers, task.sizes, (Side.LEFT,) if many_to_one else tuple(Side))
@@ -84,18 +87,28 @@ class Rounds:
         scorer, log_odds = self._score(found, holdout, usable)
 
         assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
-        if len(teachers) and self.self_taught:
-            self.overlap = prior.partnered(holdout, pairs, log_odds, assignment, open)
-            shift = prior.shift_for(self.overlap, pairs, log_odds, usable, many_to_one)
+        if len(teachers):
+            links = self._expected_links(holdout, pairs, log_odds, assignment)
+            shift = prior.shift_for(links, pairs, log_odds, usable, many_to_one)
             scorer, log_odds = scorer.shifted(shift), log_odds + np.float32(shift)
+            del assignment
             assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
-        elif len(teachers):
-            questions = holdout.questions(pairs, assignment.free)
-            claimed, counts = assignment.probability.sum(), [int(mask.sum()) for mask in open]
-            self.overlap = holdout.overlap(questions, log_odds, claimed, counts)
         self.scorer, self.decided = scorer, Decided(*pairs, log_odds, assignment.probability)
         if len(teachers):
             self._doubt(scorer, holdout)
+
+    def _expected_links(
+        self, holdout: Holdout, pairs: tuple[Ints, Ints], log_odds: Floats, assignment: Assignment
+    ) -> float:
+        """Estimate the overlap, and from it what the probabilities should add up to."""
+        if self.self_taught:
+            self.overlap = prior.partnered(holdout, pairs, log_odds, assignment, self.open)
+            return FOUND * self.overlap
+        questions = holdout.questions(pairs, assignment.free)
+        claimed = float(assignment.probability.sum(dtype=np.float64))
+        counts = [int(mask.sum()) for mask in self.open]
+        self.overlap = holdout.overlap(questions, log_odds, claimed, counts)
+        return claimed + PULL * (self.overlap * min(questions.reached, FOUND) - claimed)
 
     def _beliefs(self) -> Beliefs:
         seeds, last, open = self.task.seeds[self.pinned], self.decided, self.open
@@ -123,7 +136,7 @@ class Rounds:
             scorer = fitted(scorer, matrix, None, questions, shares, FIRST_STEPS, device)
 
         log_odds = np.empty(len(found), np.float32)
-        sifted = self.sieve.sift(found[rest], scorer, holdout, task.workers)
+        sifted = self.sieve.sift(found, rest, scorer, holdout, task.workers)
         log_odds[rest] = sifted.log_odds
         log_odds[asked] = holdout.blind(scorer(matrix, device), lessons)
         if len(asked):
@@ -131,12 +144,13 @@ class Rounds:
             questions = holdout.questions(lessons, [side[asked] for side in free])
             scorer = fitted(scorer, matrix, log_odds[asked], questions, shares, LATER_STEPS, device)
             log_odds[asked] = holdout.blind(scorer(matrix, device), lessons)
-            log_odds[rest[sifted.hopeful]] = scorer(sifted.matrix, device).mean(axis=1)
+            for rows, features in sifted.hopeful:
+                log_odds[rows] = scorer(features, device).mean(axis=1)
         return scorer, log_odds
 
     def _doubt(self, scorer: Scorer, holdout: Holdout) -> None:
         seeds = self.task.seeds[~self.task.certain]
         pairs = np.concatenate([seeds, doubt.shuffled(seeds, self.task.settings.seed)])
-        found = Candidates(pairs[:, 0], pairs[:, 1])
-        scores = self.sieve.sift(found, scorer, holdout, self.task.workers).log_odds
+        found, everyone = Candidates(pairs[:, 0], pairs[:, 1]), np.arange(len(pairs))
+        scores = self.sieve.sift(found, everyone, scorer, holdout, self.task.workers).log_odds
         self.trust[~self.task.certain] = doubt.trust(scores[: len(seeds)], scores[len(seeds) :])

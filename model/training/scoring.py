@@ -16,8 +16,8 @@ from model.training.holdout import FOLDS, Questions
 
 HIDDEN = 24
 RATE = 0.02
-RIDGE = 0.5
-RANKING_WEIGHT = 0.5
+RIDGE = 2
+RANKING_WEIGHT = 0.25
 SLIP = 0.002  # the chance that a seed is plain wrong, which bounds what one of them can cost
 
 

@@ -52,14 +52,16 @@ def self_train(task: Task) -> Outcome:
             encoder, encoded = _encoder(task, knowledge, task.seeds[~is_held], guesses)
             rounds.add_encoder(encoded)
         search = small or number in (0, encoder_round)
-        rounds.decide(_teachers(rounds, is_held), wide=search or number == 1, search=search)
+        teachers, crowds = _teachers(rounds, is_held), small or number < 2
+        rounds.decide(teachers, wide=search or crowds, search=search, crowds=crowds)
     validation = _validation(task, rounds.decided, is_held, encoded)
 
     rounds.pinned = np.ones(len(task.seeds), bool)
     for number in range(task.settings.rounds, total):
         task.progress("Matching", number, total)
         knowledge = rounds.learn()
-        rounds.decide(task.seeds[:0], wide=small or number == total - 1, search=small)
+        wide = small or number == total - 1
+        rounds.decide(task.seeds[:0], wide=wide, search=small, crowds=small)
     task.progress("Matching", total, total)
 
     last, scorer = rounds.decided, rounds.scorer

@@ -13,7 +13,7 @@ from model.matching.scorer import Scorer
 from model.training.holdout import Holdout
 from model.workers import Workers, blocks
 
-BLOCK = 200_000  # pairs at a time
+BLOCK = 100_000  # pairs at a time
 HOPELESS = -9.0  # log-odds from which one more fit of the scorer brings no pair back
 
 
@@ -39,9 +39,8 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Sifted:
-    log_odds: Floats  # by candidate
-    hopeful: Ints  # the candidates whose features were kept
-    matrix: Floats  # theirs, in half precision
+    log_odds: Floats
+    hopeful: list[tuple[Ints, Floats]]  # in blocks: candidates, and their features
 
 
 @dataclass(frozen=True)
@@ -82,17 +81,13 @@ class Sieve:
         return names[0], np.concatenate(matrices)
 
     def sift(
-        self, candidates: Candidates, scorer: Scorer, holdout: Holdout, workers: Workers
+        self, candidates: Candidates, rows: Ints, scorer: Scorer, holdout: Holdout, workers: Workers
     ) -> Sifted:
-        """Scores. Features are kept only while `holdout` has teachers to improve the scorer."""
-        spans = blocks(len(candidates), BLOCK, workers)
-        parts = (candidates[span] for span in spans)
-        found = list(workers.map(_sift, (self, scorer, holdout), parts))
-        return Sifted(
-            np.concatenate([block.log_odds for block in found]),
-            np.concatenate([b.hopeful + span.start for b, span in zip(found, spans, strict=True)]),
-            np.concatenate([block.matrix for block in found]),
-        )
+        """Score some `rows`. Features are kept only if there are teachers to improve the scorer."""
+        parts = [rows[span] for span in blocks(len(rows), BLOCK, workers)]
+        found = list(workers.map(_sift, (self, scorer, holdout), (candidates[p] for p in parts)))
+        hopeful = [(part[kept], m) for part, (_, kept, m) in zip(parts, found, strict=True)]
+        return Sifted(np.concatenate([log_odds for log_odds, _, _ in found]), hopeful)
 
 
 def _compare(sieve: Sieve, block: Candidates) -> dict[str, Floats]:
@@ -104,9 +99,9 @@ def _features(sieve: Sieve, block: Candidates) -> tuple[tuple[str, ...], Floats]
     return weighing.names, weighing.matrix()
 
 
-def _sift(shared: tuple[Sieve, Scorer, Holdout], block: Candidates) -> Sifted:
+def _sift(shared: tuple[Sieve, Scorer, Holdout], block: Candidates) -> tuple[Floats, Ints, Floats]:
     sieve, scorer, holdout = shared
     matrix = sieve.weigh(block).matrix()
     log_odds = holdout.blind(scorer(matrix, sieve.device), block.pairs)
     hopeful = np.flatnonzero((log_odds > HOPELESS) & (len(holdout.links) > 0))
-    return Sifted(log_odds, hopeful, matrix[hopeful].astype(np.float16))
+    return log_odds, hopeful, matrix[hopeful].astype(np.float16)

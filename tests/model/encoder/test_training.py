@@ -63,7 +63,7 @@ def test_the_same_seed_gives_the_same_vectors(trained):
 
 def test_a_product_of_index_vectors_weighs_the_cosines_as_the_loss_does(trained):
     lengths = (trained(steps=1)[2][0].reshape(300, 2, -1) ** 2).sum(-1)
-    assert np.allclose(lengths, [5 / 7, 2 / 7], atol=1e-4)
+    assert np.allclose(lengths, [5 / 7, 2 / 7], atol=1e-3)
 
 
 def test_without_anchors_the_codes_are_learned_and_kept(trained, grounded):
@@ -90,7 +90,8 @@ def version(request, sample, tmp_path_factory):
 
 def test_without_the_matcher_the_vectors_alone_rank(version, sample):
     hidden = sample[2]
-    scores = version.vectors(Side.LEFT)[hidden[:, 0]] @ version.vectors(Side.RIGHT)[hidden[:, 1]].T
+    left, right = (version.vectors(side)[hidden[:, side]].astype(float) for side in Side)
+    scores = left @ right.T
     ranks = version.ranks(hidden, np.isin(np.arange(300), hidden[:, 1]))
     assert ranks.tolist() == (scores >= scores.diagonal()[:, None]).sum(1).tolist()
     assert np.mean(ranks == 1) > 0.6
