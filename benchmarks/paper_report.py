@@ -89,6 +89,8 @@ def _table_1(results: Results) -> Iterator[str]:
 def _additions(results: Results) -> Iterator[str]:
     rows = [[name, *(_cell(results, by[d]) for d in PAIRS)] for name, by in plan.ADDITIONS.items()]
     yield _table(["20% seeds, split 1", *(TITLES[data] for data in PAIRS)], rows)
+    rows = [[f"`{changes}`", _cell(results, runs)] for changes, runs in plan.SECOND_TRIES.items()]
+    yield _table(["Second tries", TITLES[DB]], rows)
 
 
 def _table_2(results: Results) -> Iterator[str]:
@@ -165,14 +167,15 @@ def _alone(results: Results) -> Iterator[str]:
 def _times(results: Results) -> Iterator[str]:
     groups: dict[tuple[str, ...], list[Mapping[str, Any]]] = {}
     for run, result in results.items():
-        key = run.preset, TITLES[run.data], f"{result['device']}, {result['threads']} thread(s)"
+        key = run.preset, TITLES[run.data], result["device"], str(result["threads"])
         groups.setdefault(key, []).append(result)
     rows = []
     for key, found in groups.items():
         cpu, wall = ([result[name] for result in found] for name in ("cpu_seconds", "seconds"))
         times = [f"{np.median(values):.0f}, {max(values):.0f}" for values in (cpu, wall)]
         rows.append([*key, str(len(found)), *times])
-    header = ["Preset", "Data", "On", "Runs", "CPU seconds: median, most", "Wall seconds"]
+    header = ["Preset", "Data", "Device", "Threads", "Runs"]
+    header += ["CPU seconds: median, most", "Wall seconds: median, most"]
     yield _table(header, rows)
 
 

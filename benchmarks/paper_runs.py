@@ -83,6 +83,12 @@ ADDITIONS = {
     )
 }
 
+SECOND_TRIES = {
+    changes: _paper(DB, 20, changes)
+    for changes in ("loss=literal learning_rate=0.001", "values=0 anchors=false steps=240")
+}
+"""For the two configurations that fall short of the paper."""
+
 # Each of the paper's variants, as (changes, delete).
 VARIANTS = {
     "MoAlign": ("", ""),
@@ -129,7 +135,7 @@ ALONE = {
 PARTS: dict[str, dict[Any, Any]] = {
     "table1": TABLE_1,
     "literal": LITERAL,
-    "additions": ADDITIONS,
+    "additions": {"each": ADDITIONS, "again": SECOND_TRIES},
     "table2": {"variants": TABLE_2, "again": RETRAINED},
     "table3": TABLE_3,
     "figure3": FIGURE_3,
