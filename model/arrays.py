@@ -164,7 +164,8 @@ def unit(vectors: Floats) -> Floats:
 
 def pack(left: Ints, right: Ints) -> Ints:
     """Two numbers as one key that sorts by the first, then by the second."""
-    return left.astype(np.int64) << 32 | right.astype(np.int64)
+    keys: Ints = left.astype(np.int64) << 32 | right.astype(np.int64)
+    return keys
 
 
 def unpack(keys: Ints) -> tuple[Ints, Ints]:

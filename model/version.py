@@ -138,7 +138,7 @@ class Version:
     def _vector(self, side: Side, entity: int | Placed) -> Floats:
         if isinstance(entity, Placed):
             return entity.vector
-        return self.encoded[side][entity].astype(np.float32)
+        return np.asarray(self.encoded[side][entity], np.float32)
 
     def _batches(
         self, side: Side, subject: int | Placed, others: Sequence[int | Placed]

@@ -57,7 +57,7 @@ class Monitor:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        started, status = time.perf_counter(), 0
+        started, status, failure = time.perf_counter(), 0, ""
         given = dict(scope["headers"]).get(b"x-request-id", b"")
         id = given.decode() if _REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
 
@@ -74,7 +74,9 @@ class Monitor:
         except ClientDisconnect:
             status = 499  # nginx's number for it
         except Exception as error:
-            log.error("request=%s failed. %s", id, describe(error))
+            failure = describe(error)
+        if failure:  # out here, or a log that fails would quote the error in its own traceback
+            log.error("request=%s failed. %s", id, failure)
             if not status:
                 problem = Problem(f"Something broke. The log has more, under request={id}.")
                 await json_response(problem, 500)(scope, receive, send_marked)

@@ -8,7 +8,7 @@ import numpy as np
 
 from model.arrays import Bools, Floats, Ints, gathered
 from model.features.edges import codes
-from model.features.spelling import MULTIPLIER, Characters, Terms, number_terms
+from model.features.spelling import MULTIPLIER, Characters, Terms, number_terms, romanised
 from model.graph.graph import Graph
 from model.sparse import Sparse
 
@@ -39,9 +39,9 @@ class Columns:
     entity: Ints
     attribute: Ints
     number: Floats
-    is_label: Bools
     is_borrowed: Bools
     characters: Characters  # rows are facts
+    names: Characters  # those that are labels, romanised
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
@@ -49,13 +49,16 @@ class Columns:
         number = graph.facts["number"].to_numpy().astype(np.float64)
         kinds = graph.attributes.values()
         texts = np.flatnonzero(np.isnan(number))
+        entity, text = graph.facts["entity"].to_numpy().astype(np.int64), graph.facts["text"]
+        is_name = np.array([a.kind == "label" and not a.borrowed for a in kinds], bool)
+        names = texts[is_name[attribute[texts]]]
         return cls(
-            entity=graph.facts["entity"].to_numpy().astype(np.int64),
+            entity=entity,
             attribute=attribute,
             number=number,
-            is_label=np.array([a.kind == "label" for a in kinds], bool)[attribute],
             is_borrowed=np.array([a.borrowed for a in kinds], bool)[attribute],
-            characters=Characters.of(graph.facts["text"].gather(texts).to_list(), texts),
+            characters=Characters.of(text.gather(texts).to_list(), texts),
+            names=Characters.of(text.gather(names).to_list(), names, romanised),
         )
 
     @cached_property
@@ -73,21 +76,20 @@ class Columns:
     def terms(self) -> dict[str, Terms]:
         """By entity: the bags, and the `keys` that look up candidates. By fact: `facts`."""
         own = np.where(self.is_borrowed, -1, self.entity)
-        label = np.where(self.is_label, own, -1)
-        grams, squeezed = self.characters.grams(3), self.characters.squeezed()
-        runs = squeezed.grams(5).into(label)
-        digits = self.characters.digits()
+        grams, digits = self.characters.grams(3), self.characters.digits()
+        names, squeezed = self.names, self.names.squeezed()
+        runs = squeezed.grams(5).into(own)
         numbered = np.flatnonzero(~np.isnan(self.number))
         numbers = number_terms(self.number[numbered], self.entity[numbered])
         return {
             "facts": grams,
-            "label_grams": grams.into(label),
-            "label_runs": runs + squeezed.grams(7).into(label),
+            "label_grams": names.grams(3).into(own),
+            "label_runs": runs + squeezed.grams(7).into(own),
             "text_grams": grams.into(own),
-            "text_runs": squeezed.grams(6).into(own),
+            "text_runs": self.characters.squeezed().grams(6).into(own),
             "words": self._words.into(own),
-            "label_words": self._words.into(label),
-            "label_digits": digits.into(label),
+            "label_words": names.words().into(own),
+            "label_digits": names.digits().into(own),
             "digits": digits.into(own),
             "borrowed_words": self._words.into(np.where(self.is_borrowed, self.entity, -1)),
             "keys": self._words.into(self.entity) + runs + numbers,

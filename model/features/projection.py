@@ -50,8 +50,12 @@ def shared_axes(left: Floats, right: Floats, width: int) -> tuple[Projection, Pr
     """
     samples = [rows[:: len(rows) // SAMPLE + 1] for rows in (left, right)]
     means = [rows.sum(axis=0) / (len(rows) + 10) for rows in samples]
-    _, axes = _spectrum(np.concatenate([rows - m for rows, m in zip(samples, means, strict=True)]))
-    matrix = np.ascontiguousarray(axes[:, :width])
+    centred = np.concatenate([rows - m for rows, m in zip(samples, means, strict=True)])
+    # VGG16 leaves many columns at zero, and with them the eigenvalues do not converge.
+    used = centred.any(axis=0)
+    axes = _spectrum(centred[:, used])[1][:, :width]
+    matrix = np.zeros((len(used), min(width, len(used))), np.float32)
+    matrix[used, : axes.shape[1]] = axes
     return Projection(means[0], matrix), Projection(means[1], matrix)
 
 

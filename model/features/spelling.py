@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from anyascii import anyascii
 from numpy.typing import NDArray
 
 from model.arrays import Floats, Ints, distinct, firsts, offsets, pack, unpack
@@ -49,6 +50,11 @@ def plain(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
+def romanised(text: str) -> str:
+    """Plain, and in Latin letters, so that `淮南` is spelled like `Huainan`."""
+    return plain(text if text.isascii() else anyascii(plain(text)))
+
+
 @dataclass(frozen=True)
 class Characters:
     """Many texts as one array of code points, each text between two spaces."""
@@ -57,8 +63,8 @@ class Characters:
     code: Hashes
 
     @classmethod
-    def of(cls, texts: Sequence[str], rows: Ints) -> Self:
-        padded = [f" {plain(text)} " for text in texts]
+    def of(cls, texts: Sequence[str], rows: Ints, spell: Callable[[str], str] = plain) -> Self:
+        padded = [f" {spell(text)} " for text in texts]
         code = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32).astype(np.uint64)
         return cls(np.repeat(rows, np.array([len(text) for text in padded], np.int64)), code)
 

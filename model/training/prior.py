@@ -14,8 +14,8 @@ from model.matching.assignment import Assignment, odds_of
 from model.training.holdout import Holdout
 
 QUANTILE = 0.8  # high, since entities without a partner often have more free candidates
-LOWEST, HIGHEST = -2.0, 6.0  # the shift of one round, in log-odds
-HALVINGS = 6
+LOWEST, HIGHEST = -2.0, 3.0  # the shift of one round, in log-odds
+HALVINGS = 5
 
 
 def partnered(
@@ -25,24 +25,26 @@ def partnered(
     assignment: Assignment,
     open: Sequence[Bools],
 ) -> float:
-    """The number of open entities that have a partner."""
+    """The number of open entities that have a partner.
+
+    The error grows with those that have none, so the smaller side's figure counts for more.
+    """
     questions = holdout.questions(pairs, assignment.free)
-    hidden, counts = questions.claims(log_odds)[1], []
+    hidden, counts, sizes = questions.claims(log_odds)[1], [], []
     for side in holdout.sides:
         free_odds = odds_of(log_odds) * assignment.free[side.other]
         odds = totals(pairs[side], free_odds, len(open[side]))[open[side]]
         below = odds / (1 + odds) <= np.quantile(hidden[questions.side == side], QUANTILE)
-        alone = min(below.sum() / QUANTILE, len(below))
-        error = alone * np.sqrt((1 / QUANTILE - 1) / len(holdout.links))  # of the quantile
-        counts.append(len(below) - alone + error)  # so the surer side decides
-    return float(min(counts))
+        counts.append(max(len(odds) - below.sum() / QUANTILE, 0))
+        sizes.append(max(len(odds), 1))
+    return float(min(np.average(counts, weights=1 / np.array(sizes)), *sizes))
 
 
 def shift_for(
     links: float, pairs: tuple[Ints, Ints], log_odds: Floats, usable: Bools, many_to_one: bool
 ) -> float:
     """What to add to all log-odds for the probabilities to add up to `links`."""
-    rows = usable & (log_odds > -HIGHEST - 4)
+    rows = usable & (log_odds > -HIGHEST - 7)
     left, right, log_odds, usable = pairs[0][rows], pairs[1][rows], log_odds[rows], usable[rows]
     low, high = LOWEST, HIGHEST
     for _ in range(HALVINGS):

@@ -42,7 +42,7 @@ class Rounds:
         count = len(start)
         self.decided = Decided(start[:, 0], start[:, 1], np.zeros(count), np.full(count, GUESS))
         self.scorer: Scorer | None = None
-        self.overlap = 0.8 * min(mask.sum() for mask in self.open)
+        self.overlap = 0.8 * min(int(mask.sum()) for mask in self.open)
         self._pool = Pool(task)
         self._learned_from = -1
 

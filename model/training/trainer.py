@@ -27,6 +27,8 @@ from model.training.vectors_only import train_vectors_only
 from model.version import Version
 from model.workers import Threads, Workers
 
+MOST_ENTITIES = 20_000_000  # candidate pairs are counted in 32 bits
+
 
 def train(
     graphs: Sequence[Graph],
@@ -45,6 +47,8 @@ def train(
     for side in Side:
         if not graphs[side].entities["alignable"].any():
             raise InputError(f"The {side} graph has no entities to align.")
+        if len(graphs[side]) > MOST_ENTITIES:
+            raise InputError(f"The {side} graph has over {MOST_ENTITIES:,} entities. Split it.")
     sure, barred = _keys(certain), _keys(forbidden)
     given = distinct(np.r_[_keys(seeds), sure])[0]
     given = given[find(barred, given) < 0]

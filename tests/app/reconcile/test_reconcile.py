@@ -77,10 +77,11 @@ def test_a_name_that_only_one_entity_has_is_a_match(ask, query):
 
 def test_a_name_in_the_other_graph_leads_to_its_partner_while_they_are_linked(ask, client):
     query = {"query": client.get("/entities", params={"id": "L252"}).json()["label"]}
+    pair = {"left": "L252", "right": "catalogue/R30"}
+    client.post("/decisions", json=pair | {"verdict": "same"}).raise_for_status()
     best = candidates(ask(query))[0]
     assert (best["id"], best["name"], best["match"]) == ("catalogue/R30", "Twin Lantern", True)
 
-    pair = {"left": "L252", "right": "catalogue/R30"}
     client.post("/decisions", json=pair | {"verdict": "different"}).raise_for_status()
     matches = [each["id"] for each in candidates(ask(query)) if each["match"]]
     client.delete("/decisions", params=pair).raise_for_status()

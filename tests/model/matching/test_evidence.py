@@ -77,3 +77,14 @@ def test_spelling_ignores_case_accents_and_spacing_but_not_model_numbers():
     assert alike["label_runs"][0] == pytest.approx(1)
     assert digits["d_shared"] == pytest.approx([1, 0, 0], abs=1e-6)
     assert digits["d_both_lacked"] == pytest.approx([0, 1, 0], abs=1e-6)
+
+
+def test_names_are_compared_across_scripts():
+    left = facts(["a", "b"], name=["平顶山", "Новосибирск"])
+    right = facts(["a", "b"], name=["Pingdingshan", "Novosibirsk"])
+    graphs, profiles, knowledge = known([left, right], [])
+    pairs = graphs[0].numbers(["a", "b", "b"]), graphs[1].numbers(["a", "b", "a"])
+
+    alike = similarities([knowledge.view(side, profiles[side]) for side in Side], *pairs)
+
+    assert alike["label_grams"] == pytest.approx([1, 1, 0], abs=1e-6)
