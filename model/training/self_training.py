@@ -29,7 +29,7 @@ MOST_HELD = 1500
 ENOUGH_HELD = 40  # with fewer, the scorer also learns from links that it found itself
 FEWEST_LINKS = 3
 ENCODER_ROUNDS = 3  # the last ones: by then, most links are found
-MANY_LINKS = 16_000  # fewer get fewer steps, or the encoder would learn them by heart
+MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by heart
 LAST_ROUNDS = 2  # with every seed pinned
 
 
@@ -90,7 +90,7 @@ def _encoder(
     grounding, own = Grounding.of(
         task.graphs, task.vocabulary, task.profiles, knowledge, links, task.settings
     )
-    steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, 0.25, 1))
+    steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, 0.2, 1))
     settings = task.settings.model_copy(update={"steps": steps})
     return train_encoder(replace(task, settings=settings), grounding, own, links)
 
