@@ -52,9 +52,9 @@ def shared_axes(left: Floats, right: Floats, width: int) -> tuple[Projection, Pr
     means = [rows.sum(axis=0) / (len(rows) + 10) for rows in samples]
     centred = np.concatenate([rows - m for rows, m in zip(samples, means, strict=True)])
     # VGG16 leaves many columns at zero, and with them the eigenvalues do not converge.
-    used = centred.any(axis=0)
+    used, columns = centred.any(axis=0), centred.shape[1]
     axes = _spectrum(centred[:, used])[1][:, :width]
-    matrix = np.zeros((len(used), min(width, len(used))), np.float32)
+    matrix = np.zeros((columns, min(width, columns)), np.float32)
     matrix[used, : axes.shape[1]] = axes
     return Projection(means[0], matrix), Projection(means[1], matrix)
 
