@@ -19,7 +19,7 @@ from model.features.content import Embedder, Sources
 from model.features.newcomers import Newcomers
 from model.features.profiles import Vocabulary
 from model.findings import Evidence, Summary
-from model.graph.graph import Graph, Side, categories
+from model.graph.graph import Graph, Side, categories, rows_about
 from model.graph.record import Record
 from model.graph.records import record_of
 from model.matching.candidates import Nearby
@@ -83,9 +83,7 @@ class Version:
         return embeddings(self.encoded[side])
 
     def thumbnails(self, side: Side, entity: int) -> list[bytes]:
-        table = self.pictures[side]
-        start, stop = table["entity"].to_numpy().searchsorted([entity, entity + 1])
-        return table["picture"][start:stop].to_list()
+        return rows_about(self.pictures[side], "entity", entity)["picture"].to_list()
 
     def ranks(self, pairs: Ints, among: Bools | None = None) -> Ints:
         """The exact rank of each pair's right entity, among all that can be linked or `among`."""

@@ -1,4 +1,4 @@
-"""What a name alone says. The matcher learned from whole entities, and a cell is often less."""
+"""What an exact name says, by itself or through a link, beside the matcher's view of a query."""
 
 import math
 from collections.abc import Mapping

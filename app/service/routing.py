@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
+from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.service.errors import invalid, json_response, refusal
@@ -42,23 +42,13 @@ class JsonRoutes:
         route, model = self._routes[scope["path"]]
         scope.update(route=route, path_params={})
         try:
-            body = await _body(receive)
+            body = await Request(scope, receive).body()
             is_small = len(body) <= SMALL_BODY
             query = _parse(model, body) if is_small else await offload(_parse, model, body)
             response = json_response(await route.endpoint(query, await self._runtime.current()))
         except (MoAlignError, HTTPException) as error:
             response = refusal(error)
         await response(scope, receive, send)
-
-
-async def _body(receive: Receive) -> bytes:
-    chunks, more = [], True
-    while more:
-        if (message := await receive())["type"] == "http.disconnect":
-            raise ClientDisconnect
-        chunks.append(message.get("body", b""))
-        more = message.get("more_body", False)
-    return b"".join(chunks)
 
 
 def _parse(model: type[BaseModel], body: bytes) -> BaseModel:

@@ -129,3 +129,10 @@ def categories(names: pl.Series) -> list[str]:
     """The names that an Enum column can hold, in the order of their codes."""
     assert isinstance(names.dtype, pl.Enum)
     return names.dtype.categories.to_list()
+
+
+def rows_about(table: pl.DataFrame, key: str, entity: int) -> pl.DataFrame:
+    """The rows of one entity, in a table that is sorted by `key`."""
+    keys = table[key].to_numpy()
+    start, stop = keys.searchsorted(np.array([entity, entity + 1], keys.dtype))
+    return table.slice(start, stop - start)

@@ -11,7 +11,7 @@ import polars as pl
 
 from model.errors import InputError
 from model.graph.build import Tables, build_graph, digest_of
-from model.graph.graph import Graph, Side
+from model.graph.graph import Graph, Side, rows_about
 from model.graph.record import Ignored, Neighbour, Record
 from model.graph.values import is_missing, read_value, tidy
 
@@ -42,18 +42,21 @@ def graph_of(records: Sequence[Record], like: Graph) -> tuple[Graph, list[list[I
 def record_of(graph: Graph, entity: int) -> Record:
     """All that the graph knows of an entity. Its names are among its attributes."""
     attributes: dict[str, tuple[str, ...]] = {}
-    for _, name, text, _ in _rows(graph.facts, "entity", entity).iter_rows():
+    for _, name, text, _ in rows_about(graph.facts, "entity", entity).iter_rows():
         attributes[name] = (*attributes.get(name, ()), text)
     ids = graph.entities["id"]
-    out, into = _rows(graph.edges, "head", entity), _rows(graph.edges_by_tail, "tail", entity)
+    out, into = (
+        rows_about(graph.edges, "head", entity),
+        rows_about(graph.edges_by_tail, "tail", entity),
+    )
     tails = zip(ids.gather(out["tail"]), out["relation"].to_list(), strict=True)
     heads = zip(ids.gather(into["head"]), into["relation"].to_list(), strict=True)
     pictures = []
-    for _, _, path, data in _rows(graph.pictures, "entity", entity).iter_rows():
+    for _, _, path, data in rows_about(graph.pictures, "entity", entity).iter_rows():
         with suppress(OSError):  # a bundle outlives its input files
             pictures += [data] if data else [Path(path).read_bytes()] if path else []
     picture_vector, text_vector = (
-        next(map(tuple, _rows(table, "entity", entity)["vector"].to_list()), None)
+        next(map(tuple, rows_about(table, "entity", entity)["vector"].to_list()), None)
         for table in (graph.picture_vectors, graph.text_vectors)
     )
     return Record(
@@ -62,7 +65,7 @@ def record_of(graph: Graph, entity: int) -> Record:
             *(Neighbour(id, relation, "in") for id, relation in heads),
         ),
         attributes=attributes,
-        types=tuple(_rows(graph.types, "entity", entity)["type"].to_list()),
+        types=tuple(rows_about(graph.types, "entity", entity)["type"].to_list()),
         pictures=tuple(pictures),
         picture_vector=picture_vector,
         text_vector=text_vector,
@@ -164,10 +167,3 @@ def _table(rows: list[tuple[Any, ...]], blank: pl.DataFrame, schema: pl.Schema) 
         return blank
     columns = zip(schema.items(), zip(*rows, strict=True), strict=True)
     return pl.DataFrame([pl.Series(name, values, dtype) for (name, dtype), values in columns])
-
-
-def _rows(table: pl.DataFrame, key: str, entity: int) -> pl.DataFrame:
-    """The rows of one entity, in a table that is sorted by `key`."""
-    keys = table[key].to_numpy()
-    start, stop = keys.searchsorted(np.array([entity, entity + 1], keys.dtype))
-    return table.slice(start, stop - start)

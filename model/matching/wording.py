@@ -3,12 +3,9 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
-import polars as pl
-
 from model.arrays import Ints
 from model.features.spelling import plain
-from model.graph.graph import Graph
+from model.graph.graph import Graph, rows_about
 
 LONGEST = 120
 
@@ -56,7 +53,7 @@ class Wording:
             label = self.subjects.entities["label"][entity]
             return label and clipped(label)
         if group == "kind":
-            return listed([*map(short, _rows(self.subjects.types, entity)["type"])])
+            return listed([*map(short, rows_about(self.subjects.types, "entity", entity)["type"])])
         return None
 
     def digits(self, entity: int) -> list[str]:
@@ -64,12 +61,9 @@ class Wording:
         kinds = self.subjects.attributes
         texts = [
             (kinds[attribute].kind != "label", plain(text))
-            for _, attribute, text, number in _rows(self.subjects.facts, entity).iter_rows()
+            for _, attribute, text, number in rows_about(
+                self.subjects.facts, "entity", entity
+            ).iter_rows()
             if number is None and not kinds[attribute].borrowed
         ]
         return [*dict.fromkeys(re.findall("[0-9]+", " ".join(text for _, text in sorted(texts))))]
-
-
-def _rows(table: pl.DataFrame, entity: int) -> pl.DataFrame:
-    start, stop = table["entity"].to_numpy().searchsorted(np.array([entity, entity + 1], np.int32))
-    return table.slice(start, stop - start)

@@ -49,9 +49,8 @@ class Questions:
         chance[self.is_partner] = 1
         rows = np.random.default_rng(0).random(len(chance)) < chance
         names = ("pair", "question", "is_partner", "free")
-        return replace(self, **{name: getattr(self, name)[rows] for name in names}), 1 / chance[
-            rows
-        ]
+        drawn = {name: getattr(self, name)[rows] for name in names}
+        return replace(self, **drawn), 1 / chance[rows]
 
     @property
     def reached(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from model.arrays import Bools, Floats, Ints
 from model.graph.graph import Side
 from model.matching.assignment import Assignment
-from model.matching.beliefs import Beliefs
+from model.matching.beliefs import FAINTEST, Beliefs
 from model.matching.evidence import Knowledge, View
 from model.matching.scorer import Scorer
 from model.training import doubt, prior
@@ -112,7 +112,7 @@ class Rounds:
 
     def _beliefs(self) -> Beliefs:
         seeds, last, open = self.task.seeds[self.pinned], self.decided, self.open
-        rows = open[0][last.left] & open[1][last.right] & (last.probability > 0.01)
+        rows = open[0][last.left] & open[1][last.right] & (last.probability >= FAINTEST)
         return Beliefs.of(
             np.r_[seeds[:, 0], last.left[rows]],
             np.r_[seeds[:, 1], last.right[rows]],
@@ -125,8 +125,9 @@ class Rounds:
         task, device, scorer = self.task, self.task.device, self.scorer
         is_asked = holdout.asks(found.pairs)
         asked, rest = np.flatnonzero(is_asked), np.flatnonzero(~is_asked)
-        lessons = found[asked].pairs
-        names, matrix = self.sieve.features(found[asked], task.workers)
+        taught = found[asked]
+        lessons = taught.pairs
+        names, matrix = self.sieve.features(taught, task.workers)
         if scorer is None or scorer.features != names:
             scorer = extended(scorer, names, matrix, task.settings.seed)
         others = np.array([max(mask.sum() - len(holdout.links), 1) for mask in self.open])

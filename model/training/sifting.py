@@ -58,7 +58,9 @@ class Sieve:
         found = workers.map(_compare, self, (candidates[span] for span in spans))
         for span, block in zip(spans, found, strict=True):
             for name, values in block.items():
-                alike.setdefault(name, np.empty(len(candidates), np.float16))[span] = values
+                if name not in alike:
+                    alike[name] = np.empty(len(candidates), np.float16)
+                alike[name][span] = values
         return replace(candidates, alike=alike)
 
     def among(self, candidates: Candidates) -> Self:
