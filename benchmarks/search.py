@@ -1,7 +1,7 @@
 """Exact against approximate search: the time to index one side and search it with the other.
 
-python benchmarks/search.py BUNDLE [--device cuda]
-python benchmarks/search.py --random 5000 20000 100000
+python -m benchmarks.search BUNDLE [--device cuda]
+python -m benchmarks.search --random 5000 20000 100000
 """
 
 import argparse
@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from index.vectors import VectorIndex
+from model.arrays import unit
 from model.graph.graph import Side
+from model.matching.nearby import Nearby
 from model.version import Version
 
 K = 16
@@ -23,7 +24,7 @@ def random_sides(count: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(0)
     shared = rng.standard_normal((count, width), np.float32)
     left, right = (shared + rng.standard_normal(shared.shape, np.float32) for _ in range(2))
-    return tuple(side / np.linalg.norm(side, axis=1, keepdims=True) for side in (left, right))
+    return unit(left).astype(np.float16), unit(right).astype(np.float16)
 
 
 def compare(left: np.ndarray, right: np.ndarray, device: str) -> None:
@@ -31,12 +32,12 @@ def compare(left: np.ndarray, right: np.ndarray, device: str) -> None:
     cells, best = [f"{len(right):,} x {right.shape[1]}"], None
     for effort in ("exact", "scan", "bounded"):
         start = time.perf_counter()
-        index = VectorIndex.build(right, device, effort)
+        index = Nearby.of(right, np.ones(len(right), bool), device, effort)
         built = time.perf_counter()
-        rows = index.search(queries, K)[1]
+        rows = index.search(queries, np.arange(len(queries)), K)[1].reshape(-1, K)
         seconds = built - start + (time.perf_counter() - built) * len(left) / len(queries)
         cells.append(f"{seconds:.1f} s")
-        scores = np.einsum("qw,qkw->qk", queries, right[rows])  # the index's own are rounded
+        scores = np.einsum("qw,qkw->qk", queries, right[rows], dtype=np.float32)
         if best is None:
             best = scores - 1e-5  # by score, since either of two twins is right
         else:

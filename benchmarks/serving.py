@@ -22,11 +22,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
 from app.service.threads import limit_cores
 from benchmarks.process import Service, running
-from index.vectors import VectorIndex
 from model.aligner import Aligner
 from model.features.pretrained import PictureEmbedder, TextEmbedder
 from model.graph.graph import Side
@@ -124,9 +121,10 @@ def lookups(bench: Bench, queries: Sequence[Body]) -> Rows:
     health = bench.wrk("/healthz", connections=CONNECTIONS).rate
     align = bench.wrk("/align", queries, CONNECTIONS).rate
     version = bench.aligner.version
-    index = VectorIndex.build(np.asarray(version.vectors(Side.RIGHT), np.float32))
-    vectors = list(np.asarray(version.vectors(Side.LEFT)[:DESCRIBED, None], np.float32))
-    search = 1000 / median_ms(lambda vector: index.search(vector, 10), vectors)
+    index, vectors = version.indexes[Side.RIGHT]["encoder"].index, version.vectors(Side.LEFT)
+    search = 1000 / median_ms(
+        lambda vector: index.search(vector[None], 10), list(vectors[:DESCRIBED])
+    )
     yield "`/healthz`", f"{health:,.0f} a second"
     yield "`/align`", f"{align:,.0f} a second: {align / health:.0%} of `/healthz`"
     yield (

@@ -69,7 +69,7 @@ def current_version(bundle: Path) -> str:
     return version
 
 
-def read_version(bundle: Path, version: str | None = None, device: str = "cpu") -> Contents:
+def read_version(bundle: Path, version: str | None = None) -> Contents:
     """Check every file of a version, by default the current one, and map it into memory.
 
     The result stays usable after the version is deleted. Its arrays are copy-on-write.
@@ -89,7 +89,7 @@ def read_version(bundle: Path, version: str | None = None, device: str = "cpu") 
             manifest["contents"],
             {name: np.asarray(np.load(path, mmap_mode="c")) for name, path in named(".npy")},
             {name: _map_table(path) for name, path in named(".arrow")},
-            {name: VectorIndex.load(path, device) for name, path in named(".faiss")},
+            {name: VectorIndex.load(path) for name, path in named(".faiss")},
         )
 
 

@@ -1,63 +1,69 @@
 """Nearest neighbours by inner product, through FAISS.
 
-A large index on the CPU shortlists by 4-bit product codes, then scores them in half precision. A
-`scan` reads every code, and finds almost all. A `bounded` search reads a few inverted lists, so a
-query's cost does not grow with the index; it misses more, and suits one source of candidates among
-several. A GPU compares with every vector, at any size.
+A large index on the CPU holds only 4-bit product codes, so its order is rough, and the caller
+scores a shortlist afresh. A `scan` reads every code, and finds almost all. A `bounded` search reads
+a few inverted lists, so a query's cost does not grow with the index; it misses more, and suits one
+source of candidates among several. A GPU compares with every vector, at any size.
 """
 
 import threading
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import faiss
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 # docs/bundle.md has the measurements behind these.
 EXACT_UP_TO = 20_000
-_SHORTLIST = 4  # times k
-_LEAST_SHORTLIST = 64
 _MOST_CODES = 256  # FAISS adds up their 8-bit scores in 16 bits
 _SAMPLE = 1024  # plenty to place 16 centroids in a plane
-_BATCH = 65_536  # rows held in single precision at a time
+_BATCH = 32_768  # rows held in single precision at a time
 _ITERATIONS = 6
 _LIST, _PROBES = 1024, 20  # the vectors in an inverted list, and the lists that a query reads
 
 Effort = Literal["exact", "scan", "bounded"]
 
-_GPU_MAX_K = 2048
 _GPU_LOCK = threading.Lock()  # FAISS's GPU resources serve one thread at a time, even to read
 
 
+@dataclass(frozen=True)
 class VectorIndex:
-    """An unchanging set of vectors, safe to search from many threads.
+    """An unchanging set of vectors, safe to search from many threads."""
 
-    `device` is spelled as in torch. `cuda` falls back on the CPU unless faiss-gpu is installed.
-    """
-
-    def __init__(self, index: faiss.Index, device: str = "cpu") -> None:
-        self._index = index
-        self._on_gpu = _copy_to_gpu(self._flat, device)
+    _index: faiss.Index
+    _turn: AbstractContextManager[Any] = field(default_factory=nullcontext)
 
     @classmethod
-    def build(cls, vectors: ArrayLike, device: str = "cpu", effort: Effort | None = None) -> Self:
-        """Index the rows of `vectors`. Without an `effort`, their number decides it."""
-        rows = np.asarray(vectors)
+    def build(
+        cls, vectors: NDArray[Any], rows: NDArray[Any], device: str, effort: Effort | None = None
+    ) -> Self:
+        """Index `vectors[rows]`. Without an `effort`, their number decides it.
+
+        `device` is spelled as in torch. An index on a GPU cannot be saved.
+        """
+        flat = faiss.IndexFlatIP(vectors.shape[1])
         effort = effort or ("exact" if len(rows) <= EXACT_UP_TO else "scan")
-        if effort == "exact" or (effort == "bounded" and _has_gpu(device)):
-            index: faiss.Index = faiss.IndexFlatIP(rows.shape[1])
+        if has_gpu(device):
+            number = int(device.partition(":")[2] or 0)
+            with _GPU_LOCK:
+                built = cls(faiss.index_cpu_to_gpu(_gpu_resources(), number, flat), _GPU_LOCK)
+        elif effort == "exact" or flat.d % 2 or flat.d > 2 * _MOST_CODES:
+            built = cls(flat)
         else:
-            index = _shortlisting_index(rows, len(rows) // _LIST if effort == "bounded" else 0)
-        for start in range(0, len(rows), _BATCH):
-            index.add(np.ascontiguousarray(rows[start : start + _BATCH], np.float32))
-        return cls(index, device)
+            built = cls(_coded(vectors, rows, len(rows) // _LIST if effort == "bounded" else 0))
+        with built._turn:
+            for start in range(0, len(rows), _BATCH):
+                built._index.add(vectors[rows[start : start + _BATCH]].astype(np.float32))
+        return built
 
     @classmethod
-    def load(cls, path: Path, device: str = "cpu") -> Self:
+    def load(cls, path: Path) -> Self:
         """Map a saved index into memory, where other processes share it."""
-        return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC), device)
+        return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC))
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:
@@ -66,62 +72,40 @@ class VectorIndex:
     def __len__(self) -> int:
         return self._index.ntotal
 
-    def vectors(self) -> NDArray[np.float32]:
-        """A copy of the rows, as precise as they are kept."""
-        return np.asarray(self._flat.reconstruct_n(0, len(self)))
-
-    def search(self, queries: ArrayLike, k: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        """Each query's best `min(k, len(self))` scores and rows, best first; -1 for no row."""
-        rows = np.ascontiguousarray(queries, np.float32)
-        k = min(k, len(self))
-        if not (k and len(rows)):
-            return np.empty((len(rows), k), np.float32), np.empty((len(rows), k), np.int64)
-        if self._on_gpu is not None and k <= _GPU_MAX_K:
-            with _GPU_LOCK:
-                return self._on_gpu.search(rows, k)
-        if isinstance(self._index, faiss.IndexRefine):
-            shortlist = faiss.IndexRefineSearchParameters()
-            shortlist.k_factor = max(_SHORTLIST, _LEAST_SHORTLIST / k)
-            return self._index.search(rows, k, params=shortlist)
-        return self._index.search(rows, k)
-
     @property
-    def _flat(self) -> faiss.Index:
-        if isinstance(self._index, faiss.IndexRefine):
-            return self._index.refine_index
-        return self._index
+    def is_rough(self) -> bool:
+        return isinstance(self._index, faiss.IndexFastScan | faiss.IndexIVFFastScan)
+
+    def search(self, queries: NDArray[Any], k: int) -> NDArray[np.int64]:
+        """Each query's best `min(k, len(self))` places in `rows`, best first; -1 for none.
+
+        A GPU finds at most 2,048.
+        """
+        k = min(k, len(self))
+        if not (k and len(queries)):
+            return np.empty((len(queries), k), np.int64)
+        with self._turn:
+            return self._index.search(np.ascontiguousarray(queries, np.float32), k)[1]
 
 
-def _shortlisting_index(rows: NDArray[Any], lists: int) -> faiss.Index:
-    count, width = rows.shape
-    codes, odd = divmod(width, 2)  # coarser codes than one for two dimensions miss too much
-    if odd or codes > _MOST_CODES:
-        return faiss.IndexFlatIP(width)
+def _coded(vectors: NDArray[Any], rows: NDArray[Any], lists: int) -> faiss.Index:
+    """One code for two dimensions: coarser ones miss too much."""
+    width = vectors.shape[1]
     inverted = f"IVF{lists}," if lists > _PROBES else ""
-    recipe = f"{inverted}PQ{codes}x4fs,Refine(SQfp16)"
-    index = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
-    assert isinstance(index, faiss.IndexRefine)
-    base: Any = faiss.downcast_index(index.base_index)
-    if lists:
-        base.pq.cp.niter = _ITERATIONS
+    recipe = f"{inverted}PQ{width // 2}x4fs"
+    index: Any = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
+    index.pq.cp.niter = _ITERATIONS
     if inverted:
-        base.nprobe, base.cp.niter = _PROBES, _ITERATIONS
-    index.train(
-        rows[np.linspace(0, count - 1, max(_SAMPLE, 40 * lists), dtype=int)].astype(np.float32)
-    )
-    return index
+        index.nprobe, index.cp.niter = _PROBES, _ITERATIONS
+    sample = rows[np.linspace(0, len(rows) - 1, max(_SAMPLE, 40 * lists), dtype=int)]
+    index.train(vectors[sample].astype(np.float32))
+    trained: faiss.Index = index
+    return trained
 
 
-def _has_gpu(device: str) -> bool:
+def has_gpu(device: str) -> bool:
+    """Whether FAISS can search on `device`, which takes faiss-gpu."""
     return device.startswith("cuda") and faiss.get_num_gpus() > 0
-
-
-def _copy_to_gpu(flat: faiss.Index, device: str) -> faiss.Index | None:
-    if not (flat.ntotal and _has_gpu(device)):
-        return None
-    number = device.partition(":")[2]
-    with _GPU_LOCK:
-        return faiss.index_cpu_to_gpu(_gpu_resources(), int(number or 0), flat)
 
 
 @cache

@@ -37,9 +37,9 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
-def wide(left: Ints, right: Ints) -> tuple[Ints, Ints]:
-    """As int64, so that a kernel is compiled for one type."""
-    return left.astype(np.int64, copy=False), right.astype(np.int64, copy=False)
+def narrow(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """As int32, so that a kernel is compiled for one type."""
+    return left.astype(np.int32, copy=False), right.astype(np.int32, copy=False)
 
 
 def filled(write: Callable[[int], tuple[int, Ints]], guess: int) -> Ints:
@@ -81,7 +81,11 @@ def gathered(starts: Ints, groups: Ints) -> tuple[Ints, Ints]:
 
 def firsts(keys: Ints) -> Ints:
     """Where each run of equal keys starts."""
-    return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
+    return np.flatnonzero(_starts_run(keys))
+
+
+def _starts_run(keys: Ints) -> Bools:
+    return np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]
 
 
 def distinct(keys: Ints) -> tuple[Ints, Ints]:
@@ -89,6 +93,14 @@ def distinct(keys: Ints) -> tuple[Ints, Ints]:
     keys = np.sort(keys)
     starts = firsts(keys)
     return keys[starts], np.diff(starts, append=len(keys))
+
+
+def union(parts: list[Ints]) -> Ints:
+    """The different keys of all `parts`, in order. Empties the list, to free their memory."""
+    keys = np.concatenate([np.zeros(0, np.int64), *parts])
+    parts.clear()
+    keys.sort()
+    return keys[_starts_run(keys)]
 
 
 def totals(groups: Ints, values: NDArray[Any], count: int) -> Floats:
@@ -123,7 +135,7 @@ def top(groups: Ints, scores: Floats, k: int) -> Ints:
     """The rows of each group's `k` best scores, by group and best first."""
     starts = np.zeros(groups.max(initial=0) + 2, np.int64)
     np.cumsum(np.minimum(np.bincount(groups, minlength=1), k), out=starts[1:])
-    return _top(groups.astype(np.int64, copy=False), scores.astype(np.float32, copy=False), starts)
+    return _top(groups.astype(np.int32, copy=False), scores.astype(np.float32, copy=False), starts)
 
 
 @kernel

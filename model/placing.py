@@ -6,19 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, best_first, distinct, offsets, pack, totals, unpack
+from model.arrays import Bools, Floats, Ints, best_first, offsets, pack, totals, union, unpack
+from model.dense import dense_dots
 from model.encoder.encoder import Encoder, embeddings
 from model.features.newcomers import Newcomers
 from model.features.profiles import Profiles
 from model.graph.graph import Graph, Side
 from model.graph.record import Ignored
 from model.matching.assignment import odds_of
-from model.matching.candidates import Nearby
 from model.matching.evidence import View, Weighing
 from model.matching.matcher import Matcher
+from model.matching.nearby import Nearby
 from model.matching.softmax import Softmax
 from model.ranking import MOST_CANDIDATES, Ranking
-from model.sparse import dense_dots
 
 NEAREST, NEAREST_FREE, SHORTLIST = 12, 12, 128
 DUPLICATE = 0.05
@@ -77,7 +77,7 @@ class Placer:
     def survey(self, side: Side, profiles: Profiles) -> Survey:
         vectors = self.encoder(side, profiles, self.device)
         if not self.matcher:
-            index = self.indexes[side.other]["encoder"]
+            index = self._indexes[side.other]["encoder"]
             return Survey(vectors, *index.search(vectors, np.arange(len(vectors)), MOST_CANDIDATES))
         view = self.matcher.knowledge.view(side, profiles).with_encoder(vectors)
         pairs = self._candidates(self.matcher, side, view)
@@ -106,6 +106,10 @@ class Placer:
         return [placed(n) for n in range(count)]
 
     @cached_property
+    def _indexes(self) -> list[dict[str, Nearby]]:
+        return [{k: nearby.on(self.device) for k, nearby in side.items()} for side in self.indexes]
+
+    @cached_property
     def _open(self) -> list[Bools]:
         return [free > 2 * DUPLICATE for free in self.free]
 
@@ -113,10 +117,10 @@ class Placer:
         """As in training: the best among all entities, and the best among the free ones."""
         open, everyone = self._open[side.other], np.arange(len(view.profiles))
         found = matcher.keyed(side, view, [self.alignable[side.other], open])
-        for name, nearby in self.indexes[side.other].items():
+        for name, nearby in self._indexes[side.other].items():
             mine, theirs = nearby.search(view.vectors[name], everyone, SHORTLIST)
             for among, k in ((np.ones(len(mine), bool), NEAREST), (open[theirs], NEAREST_FREE)):
                 rows = np.flatnonzero(among)
                 rows = rows[np.arange(len(rows)) - np.searchsorted(mine[rows], mine[rows]) < k]
                 found.append((mine[rows], theirs[rows]))
-        return unpack(distinct(np.concatenate([pack(*pairs) for pairs in found]))[0])
+        return unpack(union([pack(*pairs) for pairs in found]))

@@ -13,15 +13,15 @@ from model.arrays import (
     firsts,
     gathered,
     kernel,
+    narrow,
     offsets,
     owners,
     pack,
     totals,
     unpack,
-    wide,
 )
 
-_HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
+SLOTS = 2**13  # a row's entries are spread over so few that they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,11 @@ class Sparse:
 
     def dots(self, other: "Sparse", mine: Ints, theirs: Ints) -> Floats:
         """Row `mine[i]` times `other`'s row `theirs[i]`. Fastest when `mine` is sorted."""
-        return _dots(*self._arrays, *other._arrays, *wide(mine, theirs), self.width)
+        return _dots(*self._arrays, *other._arrays, *narrow(mine, theirs))
 
     def overlaps(self, other: "Sparse", mine: Ints, theirs: Ints) -> Floats:
         """[2, pair]: each row's squared weights, summed over the columns that both rows have."""
-        return _overlaps(*self._arrays, *other._arrays, *wide(mine, theirs))
+        return _overlaps(*self._arrays, *other._arrays, *narrow(mine, theirs))
 
     def nearest(
         self, postings: "Sparse", queries: Ints, free: Bools, k: int, longest: int
@@ -109,22 +109,32 @@ def _dots(
     their_weights: Floats,
     mine: Ints,
     theirs: Ints,
-    width: int,
 ) -> Floats:
-    spread = np.zeros(width, np.float32)
+    holder, spread = np.full(SLOTS, -1, np.int32), np.zeros(SLOTS, np.float32)
+    crowded_out = [0][:0]  # entries whose slot another holds
     products = np.zeros(len(mine), np.float32)
     for pair in range(len(mine)):
         row = mine[pair]
         if pair == 0 or mine[pair - 1] != row:
+            crowded_out.clear()
             for i in range(starts[row], starts[row + 1]):
-                spread[columns[i]] = weights[i]
-        total = 0.0
-        for j in range(their_starts[theirs[pair]], their_starts[theirs[pair] + 1]):
-            total += spread[their_columns[j]] * their_weights[j]
+                slot = columns[i] & SLOTS - 1
+                if holder[slot] < 0:
+                    holder[slot], spread[slot] = columns[i], weights[i]
+                else:
+                    crowded_out.append(i)
+        first, last, total = their_starts[theirs[pair]], their_starts[theirs[pair] + 1], 0.0
+        for j in range(first, last):
+            slot = their_columns[j] & SLOTS - 1
+            total += spread[slot] * their_weights[j] * (holder[slot] == their_columns[j])
+        for i in crowded_out:
+            j = first + np.searchsorted(their_columns[first:last], columns[i])
+            if j < last and their_columns[j] == columns[i]:
+                total += weights[i] * their_weights[j]
         products[pair] = total
         if pair + 1 == len(mine) or mine[pair + 1] != row:
             for i in range(starts[row], starts[row + 1]):
-                spread[columns[i]] = 0.0
+                holder[columns[i] & SLOTS - 1] = -1
     return products
 
 
@@ -194,38 +204,3 @@ def _nearest(
                 at -= 1
             rows[end - 1], best[at], scores[at] = row, touched[i], score
     return rows[:end], best[:end], scores[:end]
-
-
-def dense_dots(left: Floats, right: Floats, mine: Ints, theirs: Ints) -> Floats:
-    """The product of `left[mine[i]]` with `right[theirs[i]]`, without gathering the rows."""
-    if np.float16 in (left.dtype, right.dtype):
-        bits = [side.astype(np.float16, copy=False).view(np.uint16) for side in (left, right)]
-        return _half_dots(bits[0], bits[1], _HALVES, *wide(mine, theirs))
-    return _dense_dots(left, right, *wide(mine, theirs))
-
-
-@kernel
-def _half_dots(left: Ints, right: Ints, values: Floats, mine: Ints, theirs: Ints) -> Floats:
-    """numba has no float16, so the bits are looked up."""
-    products, x = np.zeros(len(mine), np.float32), np.zeros(left.shape[1], np.float32)
-    for pair in range(len(mine)):
-        if pair == 0 or mine[pair - 1] != mine[pair]:
-            for i in range(len(x)):
-                x[i] = values[left[mine[pair], i]]
-        y, total = right[theirs[pair]], np.float32(0)
-        for i in range(len(x)):
-            total += x[i] * values[y[i]]
-        products[pair] = total
-    return products
-
-
-@kernel
-def _dense_dots(left: Floats, right: Floats, mine: Ints, theirs: Ints) -> Floats:
-    products = np.zeros(len(mine), np.float32)
-    for pair in range(len(mine)):
-        x, y = left[mine[pair]], right[theirs[pair]]
-        total = np.float32(0)
-        for i in range(len(x)):
-            total += x[i] * y[i]
-        products[pair] = total
-    return products

@@ -22,9 +22,9 @@ from model.findings import Evidence, Summary
 from model.graph.graph import Graph, Side, categories, rows_about
 from model.graph.record import Record
 from model.graph.records import record_of
-from model.matching.candidates import Nearby
 from model.matching.evidence import View
 from model.matching.matcher import Matcher, oriented
+from model.matching.nearby import Nearby
 from model.matching.reasons import Reasons, percent
 from model.matching.softmax import Softmax
 from model.matching.wording import Wording, by_place
@@ -58,7 +58,7 @@ class Version:
     @classmethod
     def load(cls, bundle: Path, version: str | None = None, device: str = "auto") -> Self:
         version, device = version or current_version(bundle), choose_device(device)
-        loaded = from_contents(cls, read_version(bundle, version, device))
+        loaded = from_contents(cls, read_version(bundle, version))
         vars(loaded).update(id=version, device=device)
         return loaded
 

@@ -1,5 +1,6 @@
 """A graph's attribute values as arrays, and the bags of terms that its text makes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -36,6 +37,7 @@ class Facts:
 class Columns:
     """What is read off `Graph.facts` before any statistics are known."""
 
+    count: int  # of entities
     entity: Ints
     attribute: Ints
     number: Floats
@@ -53,6 +55,7 @@ class Columns:
         is_name = np.array([a.kind == "label" and not a.borrowed for a in kinds], bool)
         names = texts[is_name[attribute[texts]]]
         return cls(
+            count=len(graph),
             entity=entity,
             attribute=attribute,
             number=number,
@@ -62,35 +65,44 @@ class Columns:
         )
 
     @cached_property
-    def _words(self) -> Terms:
+    def words(self) -> Terms:
         return self.characters.words()
 
     @cached_property
     def wordings(self) -> Ints:
         """By fact: a hash of its attribute and its words; 0 where it has none."""
         sums = np.zeros(len(self.entity), np.uint64)
-        np.add.at(sums, self._words.row, self._words.hash)
+        np.add.at(sums, self.words.row, self.words.hash)
         hashes = (sums + self.attribute.astype(np.uint64)) * MULTIPLIER
         return np.where(sums != 0, hashes.view(np.int64), 0)
 
-    def terms(self) -> dict[str, Terms]:
-        """By entity: the bags, and the `keys` that look up candidates. By fact: `facts`."""
-        own = np.where(self.is_borrowed, -1, self.entity)
-        grams, digits = self.characters.grams(3), self.characters.digits()
-        names, squeezed = self.names, self.names.squeezed()
-        runs = squeezed.grams(5).into(own)
-        numbered = np.flatnonzero(~np.isnan(self.number))
-        numbers = number_terms(self.number[numbered], self.entity[numbered])
-        return {
-            "facts": grams,
-            "label_grams": names.grams(3).into(own),
-            "label_runs": runs + squeezed.grams(7).into(own),
-            "text_grams": grams.into(own),
-            "text_runs": self.characters.squeezed().grams(6).into(own),
-            "words": self._words.into(own),
-            "label_words": names.words().into(own),
-            "label_digits": names.digits().into(own),
-            "digits": digits.into(own),
-            "borrowed_words": self._words.into(np.where(self.is_borrowed, self.entity, -1)),
-            "keys": self._words.into(self.entity) + runs + numbers,
-        }
+    def terms(self, bag: str) -> tuple[Terms, int]:
+        """The terms of one of BAGS, and its number of rows."""
+        return BAGS[bag](self), len(self.entity) if bag == "facts" else self.count
+
+    @cached_property
+    def own(self) -> Ints:
+        return np.where(self.is_borrowed, -1, self.entity)
+
+    def runs(self, n: int) -> Terms:
+        return self.names.squeezed().grams(n).into(self.own)
+
+    def numbers(self) -> Terms:
+        rows = np.flatnonzero(~np.isnan(self.number))
+        return number_terms(self.number[rows], self.entity[rows])
+
+
+BAGS: dict[str, Callable[[Columns], Terms]] = {
+    "facts": lambda c: c.characters.grams(3),
+    "label_grams": lambda c: c.names.grams(3).into(c.own),
+    "label_runs": lambda c: c.runs(5) + c.runs(7),
+    "text_grams": lambda c: c.characters.grams(3).into(c.own),
+    "text_runs": lambda c: c.characters.squeezed().grams(6).into(c.own),
+    "words": lambda c: c.words.into(c.own),
+    "label_words": lambda c: c.names.words().into(c.own),
+    "label_digits": lambda c: c.names.digits().into(c.own),
+    "digits": lambda c: c.characters.digits().into(c.own),
+    "borrowed_words": lambda c: c.words.into(np.where(c.is_borrowed, c.entity, -1)),
+    "keys": lambda c: c.words.into(c.entity) + c.runs(5) + c.numbers(),
+}
+"""`facts` has a row for each fact, the others for each entity. `keys` look up candidates."""

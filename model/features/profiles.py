@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from model.arrays import Floats, Ints, firsts, offsets, unit
+from model.dense import present
 from model.features.content import Content, Items
 from model.features.edges import Edges, Roles, both_ways
-from model.features.facts import Columns, Facts
+from model.features.facts import BAGS, Columns, Facts
 from model.features.projection import Projection, shared_axes
 from model.features.signature import Signatures
-from model.features.spelling import Rarity, Terms
+from model.features.spelling import Rarity
 from model.graph.graph import Graph, Side
 from model.sparse import Sparse
 from model.workers import both
@@ -30,7 +31,7 @@ class Profiles:
     bags: dict[str, Sparse]
     vectors: dict[str, Floats]  # the mean of an entity's items; zero if it has none
     signature: Floats
-    items: dict[str, Items]  # only the encoder reads these
+    items: dict[str, Items]
 
     def __len__(self) -> int:
         return len(self.signature)
@@ -47,6 +48,10 @@ class Profiles:
             {name: some for name, some in items.items() if len(some.entity)},
         )
 
+    def without_inputs(self) -> "Profiles":
+        """Without what only goes into the encoder and a View."""
+        return replace(self, signature=self.signature[:, :0], items={})
+
     @cached_property
     def sizes(self) -> dict[str, Floats]:
         """How much of each kind of data each entity has, on a log scale."""
@@ -54,7 +59,7 @@ class Profiles:
         starts |= {k: self.bags[k].starts for k in ("label_words", "words") if k in self.bags}
         sizes = {name: np.log1p(s[1:] - s[:-1], dtype=np.float32) for name, s in starts.items()}
         if "picture" in self.vectors:
-            sizes["pictures"] = self.vectors["picture"].any(axis=1).astype(np.float32)
+            sizes["pictures"] = present(self.vectors["picture"]).astype(np.float32)
         return sizes
 
 
@@ -70,7 +75,8 @@ class Vocabulary:
     def profile(self, side: Side, graph: Graph, edges: Edges, content: Content) -> Profiles:
         """`graph` holds the entities' own facts; `edges` may point beyond it."""
         columns = Columns.of(graph)
-        return self._profile(side, graph, edges, content, columns, columns.terms())
+        bags = {k: rarity.weigh(*columns.terms(k)) for k, rarity in self.rarity.items()}
+        return self._profile(side, graph, edges, content, columns, bags)
 
     def _profile(
         self,
@@ -79,23 +85,24 @@ class Vocabulary:
         edges: Edges,
         content: Content,
         columns: Columns,
-        terms: dict[str, Terms],
+        bags: dict[str, Sparse],
     ) -> Profiles:
         signatures, count = self.signatures[side], len(graph)
         facts = Facts(
             offsets(columns.entity, count),
             signatures.attribute_places[columns.attribute],
             columns.number,
-            self.rarity["facts"].weigh(terms["facts"], len(columns.entity)),
+            bags["facts"],
         )
-        bags = {k: r.weigh(terms[k], count) for k, r in self.rarity.items() if k != "facts"}
+        bags = {name: bag for name, bag in bags.items() if name != "facts"}
         items, vectors = {}, {}
         for name, axes in self.axes.items():
-            vectors[name] = np.zeros((count, axes[side].matrix.shape[1]), np.float32)
+            vectors[name] = np.zeros((count, axes[side].matrix.shape[1]), np.float16)
             if raw := content.items.get(name):
                 items[name] = own = replace(raw, vectors=axes[side](unit(raw.vectors)))
                 starts = firsts(own.entity)
-                vectors[name][own.entity[starts]] = unit(np.add.reduceat(own.vectors, starts))
+                sums = np.add.reduceat(own.vectors, starts, dtype=np.float32)
+                vectors[name][own.entity[starts]] = unit(sums)
         return Profiles(edges, facts, bags, vectors, signatures(graph, columns, edges), items)
 
 
@@ -106,23 +113,31 @@ def profile_graphs(
     edges = both(
         lambda s: Edges.of(*both_ways(graphs[s], roles[s].places), len(graphs[s]), roles[s])
     )
-    columns = [Columns.of(graph) for graph in graphs]
-    terms = [side.terms() for side in columns]
+    columns = both(lambda s: Columns.of(graphs[s]))
+    filled = {name: found for name in BAGS if (found := _bags(name, columns))}
     left, right = (content.items for content in contents)
     vocabulary = Vocabulary(
         roles,
-        tuple(Signatures.of(graphs[s], columns[s], edges[s], len(roles[s])) for s in Side),
-        {
-            name: Rarity.of([side[name] for side in terms])
-            for name in terms[0]
-            if name == "facts" or all(len(side[name].row) for side in terms)
-        },
+        both(lambda s: Signatures.of(graphs[s], columns[s], edges[s], len(roles[s]))),
+        {name: rarity for name, (rarity, _) in filled.items()},
         {
             name: shared_axes(unit(left[name].vectors), unit(right[name].vectors), width)
             for name, width in WIDTHS.items()
             if name in left and name in right
         },
     )
-    return vocabulary, tuple(
-        vocabulary._profile(s, graphs[s], edges[s], contents[s], columns[s], terms[s]) for s in Side
+    bags = [{name: sides[side] for name, (_, sides) in filled.items()} for side in Side]
+    return vocabulary, both(
+        lambda s: vocabulary._profile(s, graphs[s], edges[s], contents[s], columns[s], bags[s])
     )
+
+
+def _bags(name: str, columns: Sequence[Columns]) -> tuple[Rarity, Sequence[Sparse]] | None:
+    """One kind of bag, if both graphs fill it. Its terms take several times its own memory."""
+    terms = both(lambda s: columns[s].terms(name))
+    if name != "facts" and not all(len(own.row) for own, _ in terms):
+        return None
+    bits = Rarity.bits_for(sum(both(lambda s: terms[s][0].different)))
+    counts = both(lambda s: terms[s][0].counts(terms[s][1], bits))
+    rarity = Rarity.of(counts)
+    return rarity, both(lambda s: rarity.weighed(counts[s]))

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse
 import torch
+from torch.nn import functional
 
-from model.arrays import Floats, unit
+from model.arrays import Floats
 
 SAMPLE = 50_000  # rows that are plenty for a covariance
+BLOCK = 4096  # rows projected at a time
 
 
 def product(a: Floats, b: Floats) -> Floats:
@@ -31,9 +33,14 @@ class Projection:
     matrix: Floats
 
     def __call__(self, vectors: Floats) -> Floats:
-        parts = np.array_split(vectors, len(vectors) // SAMPLE + 1)
-        centred = ((rows - self.mean) * rows.any(axis=1, keepdims=True) for rows in parts)
-        return np.concatenate([unit(product(rows, self.matrix)) for rows in centred])
+        """In half precision."""
+        mean, matrix = tensor(self.mean), tensor(self.matrix)
+        projected = torch.empty(len(vectors), matrix.shape[1], dtype=torch.float16)
+        for start in range(0, len(vectors), BLOCK):
+            rows = tensor(vectors[start : start + BLOCK])
+            scaled = functional.normalize((rows - mean) @ matrix)
+            projected[start : start + BLOCK] = scaled * rows.any(1, keepdim=True)
+        return projected.numpy()
 
 
 def _spectrum(rows: Floats) -> tuple[Floats, Floats]:
@@ -77,7 +84,7 @@ def _whitener(rows: Floats, ridge: float) -> Floats:
 
 def invariant_axes(left: Floats, right: Floats, ridge: float) -> Projection:
     """Play down the directions in which the two members of linked pairs differ."""
-    width = left.shape[1]
+    width, left = left.shape[1], left.astype(np.float32)
     trust = len(left) / (len(left) + width / 2)
     return Projection(
         np.zeros(width, np.float32), _whitener(left - right, ridge / max(trust, 1e-3))

@@ -10,7 +10,7 @@ import numpy as np
 from anyascii import anyascii
 from numpy.typing import NDArray
 
-from model.arrays import Floats, Ints, distinct, firsts, offsets, pack, unpack
+from model.arrays import Floats, Ints, distinct, firsts, offsets, pack, union, unpack
 from model.sparse import Sparse
 
 FEWEST_BITS, MOST_BITS = 14, 23  # of a bucket's number: more text gets more buckets
@@ -30,6 +30,10 @@ class Terms:
 
     def __add__(self, other: "Terms") -> "Terms":
         return Terms(np.r_[self.row, other.row], np.r_[self.hash, other.hash])
+
+    @property
+    def different(self) -> int:
+        return len(union([self.hash.view(np.int64)]))
 
     def into(self, rows: Ints) -> "Terms":
         """Move row i's terms to `rows[i]`, or drop them where that is -1."""
@@ -109,17 +113,20 @@ class Rarity:
 
     weights: Floats
 
+    @staticmethod
+    def bits_for(different_terms: int) -> int:
+        return min(max((8 * different_terms).bit_length(), FEWEST_BITS), MOST_BITS)
+
     @classmethod
-    def of(cls, terms: Sequence[Terms]) -> Self:
-        different = sum(len(distinct(side.hash.view(np.int64))[0]) for side in terms)
-        bits = min(max((8 * different).bit_length(), FEWEST_BITS), MOST_BITS)
-        bags = [side.counts(int(side.row.max(initial=0)) + 1, bits) for side in terms]
-        holders = np.bincount(np.concatenate([bag.columns for bag in bags]), minlength=2**bits)
-        rows = sum(np.count_nonzero(np.diff(bag.starts)) for bag in bags)
+    def of(cls, counts: Sequence[Sparse]) -> Self:
+        holders = sum(np.bincount(bag.columns, minlength=bag.width) for bag in counts)
+        rows = sum(np.count_nonzero(np.diff(bag.starts)) for bag in counts)
         return cls((1 + np.log((1 + rows) / (1 + holders))).astype(np.float16))
 
     def weigh(self, terms: Terms, height: int) -> Sparse:
+        return self.weighed(terms.counts(height, len(self.weights).bit_length() - 1))
+
+    def weighed(self, counts: Sparse) -> Sparse:
         """TF-IDF rows of length 1."""
-        counts = terms.counts(height, len(self.weights).bit_length() - 1)
         weights = (1 + np.log(counts.weights)) * self.weights[counts.columns]
         return replace(counts, weights=weights).unit()

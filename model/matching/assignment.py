@@ -5,15 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, kernel, top
+from model.arrays import Bools, Floats, Ints, kernel, narrow, top
 
-SWEEPS = 40
+SWEEPS, LAST_SWEEPS = 38, 2
 NEGLIGIBLE = 2e-3  # odds that sway no rival: such pairs join only the last sweeps
 LOG_ODDS_LIMIT = 25.0  # keeps sums of odds exact enough in float64
 
 
-def odds_of(log_odds: Floats) -> Floats:
-    return np.exp(np.clip(log_odds, -2 * LOG_ODDS_LIMIT, LOG_ODDS_LIMIT), dtype=np.float64)
+def odds_of(log_odds: Floats, dtype: type = np.float64) -> Floats:
+    return np.exp(np.clip(log_odds, -2 * LOG_ODDS_LIMIT, LOG_ODDS_LIMIT), dtype=dtype)
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,22 @@ class Assignment:
         `log_odds` is a pair's own evidence against leaving both entities unmatched. With
         `many_to_one`, a right entity may have several partners.
         """
-        ends = left.astype(np.int32, copy=False), right.astype(np.int32, copy=False)
-        odds = odds_of(log_odds)
+        odds = odds_of(log_odds, np.float32)
         odds *= usable
-        probability, *free = _sweep(*ends, odds, 0 if many_to_one else SWEEPS)
+        ends, right_free = narrow(left, right), np.full(len(odds), many_to_one, np.float32)
+        if not many_to_one:
+            rows = np.flatnonzero(odds > NEGLIGIBLE)
+            contenders = ends[0][rows], ends[1][rows], odds[rows]
+            right_free[rows] = _sweep(*contenders, np.ones(len(rows), np.float32), SWEEPS)[2]
+        probability, *free = _sweep(*ends, odds, right_free, 0 if many_to_one else LAST_SWEEPS)
         for side in free:
             side *= usable
         return cls(probability, (free[0], free[1]))
+
+    @property
+    def links(self) -> float:
+        """How many it expects to be right."""
+        return float(self.probability.sum(dtype=np.float64))
 
 
 def propagate(left: Ints, right: Ints, log_odds: Floats, many_to_one: bool = False) -> Floats:
@@ -48,31 +57,32 @@ def propagate(left: Ints, right: Ints, log_odds: Floats, many_to_one: bool = Fal
 
 
 @kernel
-def _sweep(left: Ints, right: Ints, odds: Floats, sweeps: int) -> tuple[Floats, Floats, Floats]:
+def _sweep(
+    left: Ints, right: Ints, odds: Floats, start: Floats, sweeps: int
+) -> tuple[Floats, Floats, Floats]:
     """Belief propagation: each end of a pair tells the other how free it is."""
     pairs, size = len(odds), 0
-    left_free, right_free = np.ones(pairs, np.float32), np.ones(pairs, np.float32)
-    probability = np.zeros(pairs, np.float32)
-    for i in range(pairs):
-        size = max(size, left[i] + 1, right[i] + 1)
-    everyone = np.arange(pairs, dtype=np.int32)
-    contenders = everyone[odds > NEGLIGIBLE]
-    for i in range(pairs if sweeps else 0):
-        if odds[i] <= NEGLIGIBLE:
-            right_free[i] = 0
+    left_free, right_free = np.empty(pairs, np.float32), start.copy()
+    for n in range(pairs):
+        size = max(size, left[n] + 1, right[n] + 1)
+    row, column = np.zeros(size), np.zeros(size)
+    for n in range(pairs):
+        row[left[n]] += np.float64(odds[n]) * right_free[n]
     for sweep in range(sweeps + 1):
-        row, column = np.zeros(size), np.zeros(size)
-        active = contenders if sweep < sweeps - 2 else everyone
-        for n in active:
-            row[left[n]] += odds[n] * right_free[n]
-        for n in active:
-            left_free[n] = 1 / (1 + max(row[left[n]] - odds[n] * right_free[n], 0))
-            column[right[n]] += odds[n] * left_free[n]
-        for n in active:
-            if sweep == sweeps:
-                probability[n] = odds[n] * right_free[n] / (1 + row[left[n]])
-            else:
-                right_free[n] = 1 / (1 + max(column[right[n]] - odds[n] * left_free[n], 0))
+        column[:] = 0
+        for n in range(pairs):
+            own = np.float64(odds[n])
+            left_free[n] = 1 / (1 + max(row[left[n]] - own * right_free[n], 0))
+            column[right[n]] += own * left_free[n]
+        if sweep < sweeps:
+            row[:] = 0
+            for n in range(pairs):
+                own = np.float64(odds[n])
+                right_free[n] = 1 / (1 + max(column[right[n]] - own * left_free[n], 0))
+                row[left[n]] += own * right_free[n]
+    probability = np.empty(pairs, np.float32)
+    for n in range(pairs):
+        probability[n] = np.float64(odds[n]) * right_free[n] / (1 + row[left[n]])
     return probability, left_free, right_free
 
 

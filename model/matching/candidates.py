@@ -1,45 +1,13 @@
-"""Where candidates come from: near vectors, rare shared terms, and linked neighbours."""
-
-from dataclasses import dataclass
-from typing import Self
+"""Candidates that share rare terms or linked neighbours."""
 
 import numpy as np
 
-from index.vectors import Effort, VectorIndex
-from model.arrays import Bools, Floats, Ints, spans
+from model.arrays import Bools, Ints, spans
 from model.graph.graph import Side
 from model.matching.evidence import Knowledge, View
 from model.sparse import Sparse
 
-SEARCHED = ("encoder", "fitted_picture", "fitted_meaning")
-QUERIES = 4096  # at a time: FAISS makes a table of 16 KB for each
 LONGEST_POSTINGS = 400  # a term or neighbour that more entities share points at none of them
-
-
-@dataclass(frozen=True)
-class Nearby:
-    """An index of some of a graph's entities."""
-
-    index: VectorIndex
-    members: Ints
-
-    @classmethod
-    def of(cls, vectors: Floats, among: Bools, device: str, effort: Effort | None = None) -> Self:
-        members = np.flatnonzero(among & vectors.any(axis=1))
-        rows = vectors if len(members) == len(vectors) else vectors[members]
-        return cls(VectorIndex.build(rows, device, effort), members)
-
-    def search(self, vectors: Floats, queries: Ints, k: int) -> tuple[Ints, Ints]:
-        """(query, member) for each query's `k` nearest in order. A zero vector asks nothing."""
-        found = []
-        for some in np.array_split(queries, len(queries) // QUERIES + 1):
-            asking = vectors[some]
-            present = asking.any(axis=1)
-            _, rows = self.index.search(asking[present], k)
-            query, place = np.nonzero(rows >= 0)
-            found.append((some[present][query], self.members[rows[query, place]]))
-        mine, theirs = map(np.concatenate, zip(*found, strict=True))
-        return mine, theirs
 
 
 def _telling(side: Side, view: View, knowledge: Knowledge) -> Sparse:

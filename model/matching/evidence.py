@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from model.arrays import Floats, Ints, firsts, top, totals
+from model.dense import dense_dots, present
 from model.features.facts import EXACT_BAGS, TEXT_BAGS
 from model.features.profiles import Profiles
 from model.features.projection import SAMPLE, Projection, agreeing_axes, invariant_axes
@@ -15,7 +16,7 @@ from model.graph.graph import Side
 from model.matching.beliefs import Beliefs
 from model.matching.neighbours import Expectations, Mirrors, Shared, neighbour_evidence
 from model.matching.rules import Compared, Rules, value_evidence
-from model.sparse import Sparse, dense_dots
+from model.sparse import Sparse
 
 KIND_WIDTH, KIND_RIDGE = 48, 0.15
 LENS_RIDGE = 0.5
@@ -42,16 +43,17 @@ class Knowledge:
     lenses: dict[str, Projection]  # vectors, without what varies between linked entities
 
     @classmethod
-    def of(cls, profiles: Sequence[Profiles], beliefs: Beliefs) -> Self:
+    def of(cls, profiles: Sequence[Profiles], beliefs: Beliefs, rules: Rules | None = None) -> Self:
+        """Without `rules`, those are learned too."""
         links = beliefs.confident()
         links = links[:: len(links) // SAMPLE + 1]
         with ThreadPoolExecutor(1) as pool:
             mirrors = pool.submit(Mirrors.of, [side.edges for side in profiles], beliefs)
-            rules = Rules.of([side.facts for side in profiles], links)
+            rules = rules or Rules.of([side.facts for side in profiles], links)
         left, right = (_lens_inputs(profiles[side], links[:, side]) for side in Side)
         lenses = {}
         for name in left:
-            both = left[name].any(axis=1) & right[name].any(axis=1)
+            both = present(left[name]) & present(right[name])
             lenses[name] = invariant_axes(left[name][both], right[name][both], LENS_RIDGE)
         ours, theirs = (profiles[side].signature[links[:, side]] for side in Side)
         return cls(

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Floats, Ints, filled, kernel, maxima, spans, totals, wide
+from model.arrays import Floats, Ints, filled, kernel, maxima, narrow, spans, totals
 from model.features.edges import ANY_ROLE, Edges
 from model.graph.graph import Side
 from model.matching.beliefs import Beliefs
@@ -198,7 +198,7 @@ def _intersect(
     partners = beliefs.partners
     lists = edges[0].starts, edges[0].neighbour, edges[1].starts, edges[1].neighbour
     arrays = (*lists, partners.starts, partners.columns, partners.weights, partners.width)
-    pairs = wide(left, right)
+    pairs = narrow(left, right)
     pair, mine, theirs, link = filled(lambda room: _common(*arrays, *pairs, room), 4 * len(left))
     return pair, mine, theirs, partners.weights[link]
 

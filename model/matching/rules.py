@@ -7,7 +7,18 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from model.arrays import Bools, Floats, Ints, distinct, filled, firsts, kernel, maxima, totals, wide
+from model.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    distinct,
+    filled,
+    firsts,
+    kernel,
+    maxima,
+    narrow,
+    totals,
+)
 from model.features.facts import Facts
 
 LEVELS = 14
@@ -236,7 +247,7 @@ def _number_levels(x: Floats, y: Floats, values: Floats, first: Ints, last: Ints
 def _fact_pairs(facts: Sequence[Facts], table: Ints, left: Ints, right: Ints) -> Ints:
     """Rows of pair, group (a pair's left attribute), left fact, right fact and rule."""
     mine, theirs = ((side.starts, side.attribute, side.number) for side in facts)
-    pairs = wide(left, right)
+    pairs = narrow(left, right)
     return filled(lambda room: _join(*mine, *theirs, table, *pairs, room), 2 * len(left))
 
 

@@ -17,10 +17,9 @@ BLOCK = 8192  # pairs at a time
 
 def network(inputs: Tensor, first: Tensor, second: Tensor) -> Tensor:
     """[pair, feature] to [pair, fold]. Each fold has one hidden layer, and a linear path."""
-    hidden = second.numel()
-    units = functional.softplus(torch.addmm(first[-1, :hidden], inputs, first[:-1, :hidden]))
-    linear = torch.addmm(first[-1, hidden:], inputs, first[:-1, hidden:])
-    return GAIN * torch.addmm(linear, units, torch.block_diag(*second).T)  # type: ignore[no-untyped-call]
+    units, linear = torch.addmm(first[-1:].T, first[:-1].T, inputs.T).tensor_split([second.numel()])
+    outputs = torch.block_diag(*second)  # type: ignore[no-untyped-call]
+    return GAIN * torch.addmm(linear, outputs, functional.softplus(units)).T
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, best_first, unpack
+from model.arrays import Bools, Floats, Ints, best_first, union, unpack
 from model.graph.graph import Side
 from model.matching.beliefs import Beliefs
 from model.matching.evidence import Knowledge, similarities
-from model.training.pool import KEYED, NEAREST, Search, by_keys, by_vectors, merged
+from model.training.pool import KEYED, NEAREST, Search, by_keys, by_vectors
 from model.training.task import Task
 
 SIGNALS = {"text_grams": 0.4, "keys": 0.3, "meaning": 0.6, "picture": 0.5}
@@ -21,9 +21,9 @@ def first_links(task: Task, open: Sequence[Bools]) -> Ints:
     nothing = np.zeros(0, np.int64)
     knowledge = Knowledge.of(task.profiles, Beliefs.of(nothing, nothing, np.zeros(0), task.sizes))
     views = [knowledge.view(side, task.profiles[side]) for side in Side]
-    found = by_keys(knowledge, views, [Search(open, open, KEYED)])
-    found += by_vectors(views, Search(open, open, NEAREST), task.device)
-    pairs = unpack(task.allowed(merged(found)))
+    keyed = by_keys(knowledge, views, [Search(open, open, KEYED)])
+    near = by_vectors(views, Search(open, open, NEAREST), task.device)
+    pairs = unpack(task.allowed(union([keyed, near])))
     alike = similarities(views, *pairs)
     if "keys" in (bags := task.profiles[0].bags):
         alike["keys"] = bags["keys"].dots(task.profiles[1].bags["keys"], *pairs)

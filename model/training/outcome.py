@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from model.arrays import Floats, Ints, find, pack, unpack
+from model.dense import dense_dots
 from model.encoder.encoder import Encoder
 from model.findings import Validation
 from model.graph.graph import Side
@@ -15,7 +16,7 @@ from model.matching.matcher import Matcher
 from model.matching.softmax import Softmax
 from model.metrics import rank_scores
 from model.ranking import Ranking
-from model.sparse import dense_dots
+from model.training.pool import Decided
 from model.training.task import Task
 
 SEED_LOG_ODDS = 20.0
@@ -34,29 +35,28 @@ class Outcome:
     softmax: Softmax | None = None
 
 
-def ranking_of(
-    task: Task,
-    pinned: Ints,
-    pairs: tuple[Ints, Ints],
-    log_odds: Floats,
-    probability: Floats,
-    encoded: Sequence[Floats],
-) -> Ranking:
-    """Sorted candidate `pairs`, and the `pinned` ones as links with probability 1."""
+def with_pinned(task: Task, pinned: Ints, decided: Decided) -> Decided:
+    """The `pinned` pairs join with probability 1, and their entities' other pairs get 0."""
     given = np.sort(pack(pinned[:, 0], pinned[:, 1]))
-    keys = pack(*pairs)
+    keys = pack(*decided.pairs)
     missing = given[find(keys, given) < 0]
     at = np.searchsorted(keys, missing)
     rows = np.searchsorted(keys, given) + np.searchsorted(missing, given)  # once those are in
     del keys
-    left, right = (np.insert(pairs[side], at, unpack(missing)[side]) for side in Side)
-    open = task.open(pinned)
-    probability = np.insert(probability, at, 0) * (open[0][left] & open[1][right])
-    accepted = accept(left, right, probability, task.settings.many_to_one)
-    accepted[rows], probability[rows] = True, 1
-    similarity = dense_dots(encoded[0], encoded[1], left, right)
-    log_odds = np.insert(log_odds, at, SEED_LOG_ODDS)
-    return Ranking.of((left, right), probability, similarity, log_odds, accepted, task.sizes)
+    left, right = (np.insert(decided.pairs[side], at, unpack(missing)[side]) for side in Side)
+    open, probability = task.open(pinned), np.insert(decided.probability, at, 0)
+    probability *= open[0][left] & open[1][right]
+    probability[rows] = 1
+    return Decided(left, right, np.insert(decided.log_odds, at, SEED_LOG_ODDS), probability)
+
+
+def ranking_of(task: Task, pinned: Ints, decided: Decided, encoded: Sequence[Floats]) -> Ranking:
+    """`decided` must hold the `pinned` pairs, which are links even if they share an entity."""
+    pairs, probability = decided.pairs, decided.probability
+    accepted = accept(*pairs, probability, task.settings.many_to_one)
+    accepted[find(pack(*pairs), pack(pinned[:, 0], pinned[:, 1]))] = True
+    similarity = dense_dots(encoded[0], encoded[1], *pairs)
+    return Ranking.of(pairs, probability, similarity, decided.log_odds, accepted, task.sizes)
 
 
 def validate(

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from index.vectors import Effort
-from model.arrays import Bools, Floats, Ints, distinct, maxima, pack, top, unpack
+from model.arrays import Bools, Floats, Ints, maxima, pack, top, union
 from model.graph.graph import Side
-from model.matching.candidates import SEARCHED, Nearby, keys_of, look_up, postings_of
+from model.matching.candidates import keys_of, look_up, postings_of
 from model.matching.evidence import Knowledge, View
+from model.matching.nearby import SEARCHED, Nearby
+from model.training.schedule import Plan
 from model.training.sifting import Candidates, Sieve
 from model.training.task import Task
 from model.workers import both
@@ -18,7 +20,6 @@ from model.workers import both
 KEYED, NEAREST = 8, 10  # candidates from each source, among all entities
 LOOSE_KEYED, LOOSE_NEAREST = 12, 20  # and among those that are still unsettled
 FEW_LOOSE, DEEPER = 10_000, 3  # so few can afford that many times more, in the last round
-SMALL = 5000  # entities a side: every round can afford a full search
 SETTLED = 0.9
 KEPT = 3  # each entity's best candidates go on to the next round
 EXACT_PAIRS = 30_000_000  # a bulk search of more pairs than this is faster by compressed codes
@@ -37,6 +38,16 @@ class Decided:
     def pairs(self) -> tuple[Ints, Ints]:
         return self.left, self.right
 
+    def __getitem__(self, rows: Ints | Bools) -> "Decided":
+        return Decided(*(column[rows] for column in vars(self).values()))
+
+    def promising(self) -> "Decided":
+        """All that the next round needs."""
+        kept = self.probability > 1e-3
+        for rows in both(lambda side: top(self.pairs[side], self.log_odds, KEPT)):
+            kept[rows] = True
+        return self[kept]
+
 
 class Search(NamedTuple):
     """By side: who is `asking`, and `among` whom the `k` best are sought."""
@@ -47,57 +58,62 @@ class Search(NamedTuple):
 
 
 class Pool:
-    """Remembers the last full search by vector, which is too dear to repeat each round."""
+    """Remembers its searches by vector, which are too dear to repeat each round."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self._first = task, True
+        self.task = task
         self._near: Ints = np.zeros(0, np.int64)
+        self._loose_near: Ints = np.zeros(0, np.int64)
 
     def candidates(
-        self,
-        sieve: Sieve,
-        last: Decided,
-        open: Sequence[Bools],
-        teachers: Ints,
-        wide: bool,
-        search: bool,
+        self, sieve: Sieve, kept: Decided, open: Sequence[Bools], teachers: Ints, plan: Plan
     ) -> Candidates:
-        """Unless the round is `wide`, only teachers and unsettled entities get new ones."""
-        task, views, first, self._first = self.task, sieve.views, self._first, False
-        best = [maxima(last.pairs[s], last.probability, task.sizes[s]) for s in Side]
+        """The `kept` pairs, and new ones."""
+        task, views = self.task, sieve.views
+        best = [maxima(kept.pairs[s], kept.probability, task.sizes[s]) for s in Side]
         loose = [open[side] & (best[side] < SETTLED) for side in Side]
         unsettled = [mask.copy() for mask in loose]
         for side in Side:
             unsettled[side][teachers[:, side]] = True
-        asking = task.alignable if wide else unsettled
-        bests = both(lambda side: top(last.pairs[side], last.log_odds, KEPT))
-        kept = np.concatenate([np.flatnonzero(last.probability > 1e-3), *bests])
-        found = [pack(last.left[kept], last.right[kept])]
-        is_last = wide and not len(teachers)
-        depth = DEEPER if is_last and sum(map(np.count_nonzero, loose)) <= FEW_LOOSE else 1
-        searches = [
-            Search(asking, task.alignable, KEYED),
-            Search(loose, loose, depth * LOOSE_KEYED),
-        ]
-        found += by_keys(sieve.knowledge, views, searches[:1] if first else searches)
-        if search:
-            anew = first or max(task.sizes) <= SMALL
-            near = Search(asking if anew else unsettled, task.alignable, NEAREST)
-            kept_near = [] if anew else [self._near]
-            self._near = merged(by_vectors(views, near, task.device) + kept_near)
-        ends = unpack(self._near)
-        found.append(self._near[asking[0][ends[0]] | asking[1][ends[1]]])
-        if not first:
-            found += by_vectors(views, Search(loose, loose, depth * LOOSE_NEAREST), task.device)
-        left, right = (side.astype(np.int32) for side in unpack(task.allowed(merged(found))))
-        return Candidates(left, right)
+        asking = task.alignable if plan.wide else unsettled
+        few = sum(map(np.count_nonzero, loose)) <= FEW_LOOSE
+        depth = DEEPER if plan.loose == "deep" and few else 1
+
+        if plan.search == "everyone":
+            self._near = by_vectors(views, Search(asking, task.alignable, NEAREST), task.device)
+        elif plan.search:
+            more = by_vectors(views, Search(unsettled, task.alignable, NEAREST), task.device)
+            self._near = union([self._near, more])
+        if plan.loose:
+            among_loose = Search(loose, loose, depth * LOOSE_NEAREST)
+            self._loose_near = by_vectors(views, among_loose, task.device)
+        searches = [Search(asking, task.alignable, KEYED)]
+        if plan.loose or not plan.search:  # in the first round, everyone is loose
+            searches.append(Search(loose, loose, depth * LOOSE_KEYED))
+        found = union(
+            [
+                pack(*kept.pairs),
+                by_keys(sieve.knowledge, views, searches),
+                self._near[np.logical_or(*_marked(self._near, asking))],
+                self._loose_near[np.logical_and(*_marked(self._loose_near, loose))],
+            ]
+        )
+        return Candidates(*_ends(task.allowed(found)))
+
+
+def _ends(keys: Ints) -> tuple[Ints, Ints]:
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
+def _marked(keys: Ints, masks: Sequence[Bools]) -> list[Bools]:
+    return [mask[ends] for mask, ends in zip(masks, _ends(keys), strict=True)]
 
 
 def _keys(side: Side, found: tuple[Ints, Ints]) -> Ints:
     return pack(*(found[::-1] if side else found))
 
 
-def by_keys(knowledge: Knowledge, views: Sequence[View], searches: Sequence[Search]) -> list[Ints]:
+def by_keys(knowledge: Knowledge, views: Sequence[View], searches: Sequence[Search]) -> Ints:
     """Pairs that share rare terms or linked neighbours."""
 
     def search(side: Side) -> list[Ints]:
@@ -109,10 +125,10 @@ def by_keys(knowledge: Knowledge, views: Sequence[View], searches: Sequence[Sear
             for pairs in look_up(keys, postings, np.flatnonzero(asking[side]), among[side.other], k)
         ]
 
-    return [keys for side in both(search) for keys in side]
+    return union([keys for side in both(search) for keys in side])
 
 
-def by_vectors(views: Sequence[View], search: Search, device: str) -> list[Ints]:
+def by_vectors(views: Sequence[View], search: Search, device: str) -> Ints:
     """Pairs that are near under each kind of vector that is worth a search."""
     asking, among, k = search
     found = []
@@ -125,8 +141,4 @@ def by_vectors(views: Sequence[View], search: Search, device: str) -> list[Ints]
                 theirs = views[side.other].vectors[name]
                 nearby = Nearby.of(theirs, among[side.other], device, effort)
                 found.append(_keys(side, nearby.search(views[side].vectors[name], queries, k)))
-    return found
-
-
-def merged(keys: Sequence[Ints]) -> Ints:
-    return distinct(np.concatenate([np.zeros(0, np.int64), *keys]))[0]
+    return union(found)

@@ -15,7 +15,9 @@ from model.training.holdout import Holdout
 
 QUANTILE = 0.8  # high, since entities without a partner often have more free candidates
 LOWEST, HIGHEST = -2.0, 3.0  # the shift of one round, in log-odds
-HALVINGS = 5
+PROBE = 0.5  # the first shift that is tried
+MOST_SECANTS = 4
+CLOSE = 0.5  # a guess that moved less is not checked
 
 
 def partnered(
@@ -41,14 +43,26 @@ def partnered(
 
 
 def shift_for(
-    links: float, pairs: tuple[Ints, Ints], log_odds: Floats, usable: Bools, many_to_one: bool
+    links: float,
+    claimed: float,
+    pairs: tuple[Ints, Ints],
+    log_odds: Floats,
+    usable: Bools,
+    many_to_one: bool,
 ) -> float:
-    """What to add to all log-odds for the probabilities to add up to `links`."""
+    """What to add to all log-odds for the probabilities to add up to `links`, not `claimed`.
+
+    The sum is smooth in the shift, so secants find it in a step or two.
+    """
     rows = usable & (log_odds > -HIGHEST - 7)
     left, right, log_odds, usable = pairs[0][rows], pairs[1][rows], log_odds[rows], usable[rows]
-    low, high = LOWEST, HIGHEST
-    for _ in range(HALVINGS):
-        middle = (low + high) / 2
-        assignment = Assignment.of(left, right, log_odds + middle, usable, many_to_one)
-        low, high = (middle, high) if assignment.probability.sum() < links else (low, middle)
-    return (low + high) / 2
+    before, shift = 0.0, PROBE if claimed < links else -PROBE
+    for _ in range(MOST_SECANTS):
+        assignment = Assignment.of(left, right, log_odds + shift, usable, many_to_one)
+        total = assignment.links
+        slope = max((total - claimed) / (shift - before), 1e-9)
+        before, claimed = shift, total
+        shift = float(np.clip(shift + (links - total) / slope, LOWEST, HIGHEST))
+        if abs(shift - before) < CLOSE:
+            break
+    return shift

@@ -14,6 +14,7 @@ from model.matching.scorer import Scorer
 from model.training import doubt, prior
 from model.training.holdout import Holdout
 from model.training.pool import Decided, Pool
+from model.training.schedule import Plan
 from model.training.scoring import extended, fitted
 from model.training.sifting import Candidates, Sieve
 from model.training.task import Task
@@ -25,6 +26,7 @@ SHARE_LIMITS = (0.02, 0.98)  # of entities that have a partner: neither answer i
 FOUND = 0.99  # the sum of probabilities can only approach the number of partners
 PULL = 0.4  # toward the partners expected among the candidates, which is a rough figure itself
 NEWS = 0.01  # the change in the number of links that is worth learning from again
+NEWS_FOR_RULES = 0.1  # they take long, and move little
 
 
 class Rounds:
@@ -44,7 +46,7 @@ class Rounds:
         self.scorer: Scorer | None = None
         self.overlap = 0.8 * min(int(mask.sum()) for mask in self.open)
         self._pool = Pool(task)
-        self._learned_from = -1
+        self._learned_from = self._ruled_from = -1  # links
 
     @property
     def open(self) -> tuple[Bools, ...]:
@@ -52,6 +54,7 @@ class Rounds:
 
     def learn(self) -> Knowledge:
         """Take in the links so far. A round starts with this."""
+        self.decided = self.decided.promising()
         task, beliefs = self.task, self._beliefs()
         before: Sequence[View] | None = self.sieve.views if self.scorer else None
         links = len(beliefs.confident())
@@ -59,7 +62,10 @@ class Rounds:
             knowledge = replace(self.sieve.knowledge, beliefs=beliefs)
             views = both(lambda s: before[s].expecting(s, knowledge))
         else:
-            knowledge, self._learned_from = Knowledge.of(task.profiles, beliefs), links
+            old = before and abs(links - self._ruled_from) <= NEWS_FOR_RULES * links
+            rules = self.sieve.knowledge.rules if old else None
+            knowledge = Knowledge.of(task.profiles, beliefs, rules)
+            self._learned_from, self._ruled_from = links, self._ruled_from if old else links
             views = both(
                 lambda s: knowledge.view(s, task.profiles[s], before[s] if before else None)
             )
@@ -70,26 +76,25 @@ class Rounds:
         views = [self.sieve.views[side].with_encoder(encoded[side]) for side in Side]
         self.sieve = replace(self.sieve, views=views)
 
-    def decide(self, teachers: Ints, *, wide: bool, search: bool, crowds: bool) -> None:
-        """The rest of a round. The scorer is refitted to `teachers`, if there are any.
-
-        A `wide` round seeks candidates for settled entities too, and with `search` by vector also.
-        With `crowds`, it measures them afresh.
-        """
+    def decide(self, teachers: Ints, plan: Plan) -> None:
+        """The rest of a round. The scorer is refitted to `teachers`, if there are any."""
         task, open, many_to_one = self.task, self.open, self.task.settings.many_to_one
-        found = self._pool.candidates(self.sieve, self.decided, open, teachers, wide, search)
-        del self.decided  # on a large graph, a gigabyte
-        if crowds:
+        found = self._pool.candidates(self.sieve, self.decided, open, teachers, plan)
+        if plan.crowds:
             found = self.sieve.compare(found, task.workers)
             self.sieve = self.sieve.among(found)
         holdout = Holdout(teachers, task.sizes, (Side.LEFT,) if many_to_one else tuple(Side))
-        pairs, usable = found.pairs, open[0][found.left] & open[1][found.right]
+        usable = open[0][found.left] & open[1][found.right]
+        if not plan.ranks:
+            needed = usable | holdout.asks(found.pairs)
+            found, usable = found[needed], usable[needed]
+        pairs = found.pairs
         scorer, log_odds = self._score(found, holdout, usable)
 
         assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
         if len(teachers):
             links = self._expected_links(holdout, pairs, log_odds, assignment)
-            shift = prior.shift_for(links, pairs, log_odds, usable, many_to_one)
+            shift = prior.shift_for(links, assignment.links, pairs, log_odds, usable, many_to_one)
             scorer, log_odds = scorer.shifted(shift), log_odds + np.float32(shift)
             del assignment
             assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
@@ -105,7 +110,7 @@ class Rounds:
             self.overlap = prior.partnered(holdout, pairs, log_odds, assignment, self.open)
             return FOUND * self.overlap
         questions = holdout.questions(pairs, assignment.free)
-        claimed = float(assignment.probability.sum(dtype=np.float64))
+        claimed = assignment.links
         counts = [int(mask.sum()) for mask in self.open]
         self.overlap = holdout.overlap(questions, log_odds, claimed, counts)
         return claimed + PULL * (self.overlap * min(questions.reached, FOUND) - claimed)
@@ -124,7 +129,7 @@ class Rounds:
         """Teach the scorer what the teachers' candidates show, and give every pair's log-odds."""
         task, device, scorer = self.task, self.task.device, self.scorer
         is_asked = holdout.asks(found.pairs)
-        asked, rest = np.flatnonzero(is_asked), np.flatnonzero(~is_asked)
+        asked, rest = np.flatnonzero(is_asked), np.flatnonzero(~is_asked).astype(np.int32)
         taught = found[asked]
         lessons = taught.pairs
         names, matrix = self.sieve.features(taught, task.workers)

@@ -17,9 +17,10 @@ from model.matching.matcher import Matcher
 from model.training.doubt import DOUBTFUL
 from model.training.encoding import train_encoder
 from model.training.first_links import first_links
-from model.training.outcome import Outcome, ranking_of, validate
-from model.training.pool import SMALL, Decided
+from model.training.outcome import Outcome, ranking_of, validate, with_pinned
+from model.training.pool import Decided
 from model.training.rounds import Rounds
+from model.training.schedule import schedule
 from model.training.task import Task
 from model.workers import both
 
@@ -28,9 +29,7 @@ HELD_SHARE_OF_TABLES = 0.8  # without edges, an anchor is evidence for no other 
 MOST_HELD = 1500
 ENOUGH_HELD = 40  # with fewer, the scorer also learns from links that it found itself
 FEWEST_LINKS = 3
-ENCODER_ROUNDS = 3  # the last ones: by then, most links are found
 MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by heart
-LAST_ROUNDS = 2  # with every seed pinned
 
 
 def self_train(task: Task) -> Outcome:
@@ -42,43 +41,31 @@ def self_train(task: Task) -> Outcome:
     self_taught = is_held.sum() < min(ENOUGH_HELD, len(guesses))
     _require_a_start(task, len(guesses) + len(task.seeds), len(guesses) + int(is_held.sum()))
     rounds = Rounds(task, ~is_held, guesses, self_taught)
-    small, total = max(task.sizes) <= SMALL, task.settings.rounds + LAST_ROUNDS
-    encoder_round = task.settings.rounds - ENCODER_ROUNDS
-
-    for number in range(task.settings.rounds):
-        task.progress("Matching", number, total)
+    plans = schedule(task.settings.rounds, max(task.sizes))
+    for number, plan in enumerate(plans):
+        task.progress("Matching", number, len(plans))
         knowledge = rounds.learn()
-        if number == encoder_round:
+        if plan.encodes:
             encoder, encoded = _encoder(task, knowledge, task.seeds[~is_held], guesses)
             rounds.add_encoder(encoded)
-        search = small or number in (0, encoder_round)
-        teachers, crowds = _teachers(rounds, is_held), small or number < 2
-        rounds.decide(teachers, wide=search or crowds, search=search, crowds=crowds)
-    validation = _validation(task, rounds.decided, is_held, encoded)
+        rounds.decide(_teachers(rounds, is_held) if plan.teaches else task.seeds[:0], plan)
+        if number + 1 == task.settings.rounds:
+            validation = _validation(task, rounds.decided, is_held, encoded)
+            rounds.pinned = np.ones(len(task.seeds), bool)
+    task.progress("Matching", len(plans), len(plans))
 
-    rounds.pinned = np.ones(len(task.seeds), bool)
-    for number in range(task.settings.rounds, total):
-        task.progress("Matching", number, total)
-        knowledge = rounds.learn()
-        wide = small or number == total - 1
-        rounds.decide(task.seeds[:0], wide=wide, search=small, crowds=small)
-    task.progress("Matching", total, total)
-
-    last, scorer = rounds.decided, rounds.scorer
-    views = tuple(replace(v, profiles=replace(v.profiles, items={})) for v in rounds.sieve.views)
-    postings = both(lambda side: postings_of(side, views[side], knowledge))
+    last, scorer, overlap, trust = rounds.decided, rounds.scorer, rounds.overlap, rounds.trust
+    views = tuple(replace(v, profiles=v.profiles.without_inputs()) for v in rounds.sieve.views)
+    del rounds  # with it and the pairs as they were, gigabytes go on a large graph
     found = float(last.probability[last.probability > 0.5].sum())
+    last = with_pinned(task, task.seeds, last)
+    ranking = ranking_of(task, task.seeds, last, encoded)
+    del last
+    postings = both(lambda side: postings_of(side, views[side], knowledge))
     assert scorer
-    return Outcome(
-        encoder,
-        encoded,
-        knowledge,
-        ranking_of(task, task.seeds, last.pairs, last.log_odds, last.probability, encoded),
-        validation,
-        max(rounds.overlap - int(is_held.sum()), found),
-        rounds.trust,
-        Matcher(knowledge, scorer, scorer, views, postings),
-    )
+    matcher = Matcher(knowledge, scorer, scorer, views, postings)
+    overlap = max(overlap - int(is_held.sum()), found)
+    return Outcome(encoder, encoded, knowledge, ranking, validation, overlap, trust, matcher)
 
 
 def _encoder(
@@ -99,9 +86,8 @@ def _validation(
     task: Task, last: Decided, is_held: Bools, encoded: Sequence[Floats]
 ) -> Validation | None:
     held, pinned = task.seeds[is_held], task.seeds[~is_held]
-    rows = np.isin(last.left, held[:, 0])
-    pairs, scores = (last.left[rows], last.right[rows]), (last.log_odds, last.probability)
-    ranking = ranking_of(task, pinned, pairs, scores[0][rows], scores[1][rows], encoded)
+    asked = with_pinned(task, pinned, last[np.isin(last.left, held[:, 0])])
+    ranking = ranking_of(task, pinned, asked, encoded)
     return validate(task, held, pinned, ranking, encoded)
 
 

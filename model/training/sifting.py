@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Floats, Ints
+from model.arrays import Bools, Floats, Ints
 from model.graph.graph import Side
 from model.matching.evidence import Knowledge, View, Weighing, similarities
 from model.matching.scorer import Scorer
 from model.training.holdout import Holdout
-from model.workers import Workers, blocks
+from model.workers import Workers, blocks, both
 
 BLOCK = 100_000  # pairs at a time
 HOPELESS = -9.0  # log-odds from which one more fit of the scorer brings no pair back
@@ -28,7 +28,7 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.left)
 
-    def __getitem__(self, rows: Ints | slice) -> Self:
+    def __getitem__(self, rows: Ints | Bools | slice) -> Self:
         alike = self.alike and {name: values[rows] for name, values in self.alike.items()}
         return replace(self, left=self.left[rows], right=self.right[rows], alike=alike)
 
@@ -65,12 +65,10 @@ class Sieve:
 
     def among(self, candidates: Candidates) -> Self:
         """With each entity's crowd measured among these compared candidates."""
-        assert candidates.alike
-        views = [
-            replace(view, crowds=view.crowds_among(candidates.pairs[side], candidates.alike))
-            for side, view in zip(Side, self.views, strict=True)
-        ]
-        return replace(self, views=views)
+        alike = candidates.alike
+        assert alike
+        crowds = both(lambda side: self.views[side].crowds_among(candidates.pairs[side], alike))
+        return replace(self, views=[replace(self.views[s], crowds=crowds[s]) for s in Side])
 
     def weigh(self, candidates: Candidates) -> Weighing:
         alike = candidates.alike or _compare(self, candidates)

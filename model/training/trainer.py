@@ -14,7 +14,7 @@ from model.features.content import Embedder, Sources
 from model.features.copies import Copier
 from model.features.profiles import profile_graphs
 from model.graph.graph import Graph, Side
-from model.matching.candidates import SEARCHED, Nearby
+from model.matching.nearby import SEARCHED, Nearby
 from model.placing import Placer
 from model.progress import Progress, silent
 from model.settings import Settings
@@ -107,7 +107,5 @@ def _indexes(task: Task, outcome: Outcome, side: Side) -> dict[str, Nearby]:
     vectors = outcome.matcher.views[side].vectors if outcome.matcher else {}
     vectors["encoder"] = outcome.encoded[side]
     return {
-        name: Nearby.of(vectors[name], task.alignable[side], task.device)
-        for name in SEARCHED
-        if name in vectors
+        name: Nearby.of(vectors[name], task.alignable[side]) for name in SEARCHED if name in vectors
     }

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from model.arrays import Bools, Floats, Ints, pack, unpack
+from model.dense import dense_dots
 from model.encoder.grounding import Grounding
 from model.errors import InputError
 from model.graph.graph import Side
 from model.matching.beliefs import Beliefs
-from model.matching.candidates import Nearby
 from model.matching.evidence import Knowledge
+from model.matching.nearby import Nearby
 from model.matching.softmax import Softmax
 from model.ranking import MOST_CANDIDATES, Ranking
-from model.sparse import dense_dots
 from model.training.encoding import train_encoder
-from model.training.outcome import Outcome, ranking_of, validate
+from model.training.outcome import Outcome, ranking_of, validate, with_pinned
+from model.training.pool import Decided
 from model.training.task import Task
 
 HELD_SHARE, MOST_HELD = 0.1, 500
@@ -40,7 +41,9 @@ def train_vectors_only(task: Task) -> Outcome:
 
     def ranking(pinned: Ints, pairs: tuple[Ints, Ints], similarity: Floats) -> Ranking:
         scores = softmax.log_odds(similarity), softmax.probability(pairs[0], similarity)
-        return ranking_of(task, pinned, pairs, *scores, encoded)
+        return ranking_of(
+            task, pinned, with_pinned(task, pinned, Decided(*pairs, *scores)), encoded
+        )
 
     validation = validate(task, held, taught, ranking(taught, pairs, similarity), encoded)
     everyone = np.flatnonzero(task.alignable[Side.LEFT])

@@ -44,7 +44,10 @@ def contents(run=1):
         manifest={"run": run, "name": "東京"},
         arrays={"weights.0": np.full((2, 3), run, np.float16), "none": np.zeros((0, 2), int)},
         tables={"graphs.0.edges": edges, "empty": edges.clear()},
-        indexes={"left": VectorIndex.build(np.eye(3)), "right": VectorIndex.build(np.eye(3)[:0])},
+        indexes={
+            name: VectorIndex.build(np.eye(3), np.arange(count), "cpu")
+            for name, count in (("left", 3), ("right", 0))
+        },
     )
 
 
@@ -72,7 +75,7 @@ def test_reads_back_what_was_written_from_a_moved_folder(folder, tmp_path):
         np.testing.assert_array_equal(read.arrays[name], array, strict=True)
     for name, table in written.tables.items():
         assert_frame_equal(read.tables[name], table)
-    assert read.indexes["left"].search([[0, 1, 0]], 1)[1].tolist() == [[1]]
+    assert read.indexes["left"].search(np.eye(3)[[1]], 1).tolist() == [[1]]
     assert len(read.indexes["right"]) == 0
 
 
@@ -107,7 +110,7 @@ def test_an_open_version_outlives_its_deletion(folder):
     assert first not in versions(folder)
     assert read.arrays["weights.0"].sum() == 6
     assert read.tables["graphs.0.edges"]["text"][1] == "x" * 40
-    assert read.indexes["left"].search([[0, 0, 1]], 1)[1].tolist() == [[2]]
+    assert read.indexes["left"].search(np.eye(3)[[2]], 1).tolist() == [[2]]
 
 
 def test_writers_at_once_take_turns(folder):

@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from model.arrays import best_first, filled, find, gathered, rows_of, top
-from model.sparse import Sparse, dense_dots
+from model.dense import dense_dots, present
+from model.sparse import SLOTS, Sparse
 
 ROWS = st.lists(st.tuples(st.integers(0, 5), st.sampled_from([-2.5, -1, 0.5, 1, 3, np.inf])))
 
@@ -44,10 +45,30 @@ def test_products_of_chosen_pairs_equal_the_dense_ones():
     x, y = a[mine], b[theirs]
 
     np.testing.assert_allclose(sparse(a).dots(sparse(b), mine, theirs), (x * y).sum(1), 1e-5)
-    np.testing.assert_allclose(dense_dots(a, b, mine, theirs), (x * y).sum(1), 1e-5)
     squares = [(x**2 * (y > 0)).sum(1), (y**2 * (x > 0)).sum(1)]
     np.testing.assert_allclose(sparse(a).overlaps(sparse(b), mine, theirs), squares, 1e-5)
     np.testing.assert_array_equal(sparse(a).take(mine).scipy().toarray(), x)
+
+
+def test_columns_that_share_a_slot_are_still_told_apart():
+    a, b = np.zeros((2, 2, 3 * SLOTS), np.float32)
+    a[0, [5, SLOTS + 5, 2 * SLOTS + 5]], a[1, SLOTS + 5] = (1, 10, 100), 1000
+    b[0, [5, 2 * SLOTS + 5]], b[1, SLOTS + 5] = (2, 3), 4
+
+    found = sparse(a).dots(sparse(b), np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]))
+
+    assert found.tolist() == [302, 40, 0, 4000]
+
+
+def test_every_finite_half_is_read_as_its_value_or_as_zero_when_tiny():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    halves = halves[np.isfinite(halves), None]
+    rows = np.arange(len(halves))
+
+    found = dense_dots(halves, np.ones((1, 1), np.float16), rows, 0 * rows)
+
+    np.testing.assert_array_equal(found, np.where(abs(halves) < 2**-14, 0, halves)[:, 0])
+    np.testing.assert_array_equal(present(halves), halves[:, 0] != 0)
 
 
 def test_a_look_up_passes_over_common_keys_and_taken_entities():

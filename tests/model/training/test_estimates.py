@@ -31,10 +31,10 @@ def test_held_out_seeds_show_how_many_partners_the_probabilities_miss(scored):
 
 
 def test_a_shift_makes_timid_probabilities_add_up_to_the_partners(scored):
-    _, pairs, log_odds, _ = scored
+    _, pairs, log_odds, assignment = scored
     usable = np.ones(len(log_odds), bool)
 
-    shift = prior.shift_for(PARTNERED, pairs, log_odds, usable, False)
+    shift = prior.shift_for(PARTNERED, assignment.links, pairs, log_odds, usable, False)
 
     total = Assignment.of(*pairs, log_odds + shift, usable, False).probability.sum()
     assert total == pytest.approx(PARTNERED, rel=0.03)
