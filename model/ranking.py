@@ -56,10 +56,11 @@ class Ranking:
             (offsets(left, sizes[0]), offsets(right, sizes[1])),
         )
 
-    def rows(self, side: Side, entity: int) -> Ints:
-        """An entity's rows, best first."""
+    def rows(self, side: Side, entity: int, limit: int | None = None) -> Ints | slice:
+        """An entity's best rows, in order."""
         start, stop = self.starts[side][entity : entity + 2].tolist()
-        return self.by_right[start:stop] if side else np.arange(start, stop)
+        span = slice(start, stop if limit is None else min(stop, start + limit))
+        return self.by_right[span].astype(np.intp) if side else span
 
     def partners(self, side: Side) -> Ints:
         """By entity: its likeliest accepted partner, or -1."""

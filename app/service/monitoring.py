@@ -12,7 +12,7 @@ import time
 import traceback
 from contextlib import suppress
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 
 from prometheus_client import (
     REGISTRY,
@@ -26,6 +26,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.service.errors import Problem, json_response
+from app.service.output import Joined
 from app.service.settings import SHARED_METRICS
 from index.errors import MoAlignError
 
@@ -51,7 +52,7 @@ class Monitor:
     """The outermost middleware. It also answers for an error that nothing else handled."""
 
     def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+        self._app, self._lines = app, Joined(_write)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -81,16 +82,26 @@ class Monitor:
                 problem = Problem(f"Something broke. The log has more, under request={id}.")
                 await json_response(problem, 500)(scope, receive, send_marked)
         method = scope["method"] if scope["method"] in _METHODS else "OTHER"
-        _record(id, method, _route(scope), status, time.perf_counter() - started)
+        labels, seconds = (method, _route(scope), status), time.perf_counter() - started
+        _series(*labels).observe(seconds)
+        self._lines.write(_line(id, *labels, seconds).encode())
 
 
-def _record(id: str, method: str, route: str, status: int, seconds: float) -> None:
-    """The line is written directly: `logging` would cost more than `/align` does."""
-    _series(method, route, status).observe(seconds)
-    now = datetime.now().isoformat(" ", "milliseconds")
-    line = f"{now} INFO request={id} {method} {route} {status} {1000 * seconds:.1f}ms\n"
+def _line(id: str, method: str, route: str, status: int, seconds: float) -> str:
+    """As `logging` would write it, at a cost of more than `/align` itself."""
+    second, part = divmod(time.time_ns() // 10**6, 1000)
+    request = f"request={id} {method} {route} {status} {1000 * seconds:.1f}ms"
+    return f"{_clock(second)}.{part:03} INFO {request}\n"
+
+
+@lru_cache(1)
+def _clock(second: int) -> str:
+    return str(datetime.fromtimestamp(second))
+
+
+def _write(lines: bytes) -> None:
     with suppress(OSError):  # the log may be on the disk that is full
-        sys.stderr.write(line)
+        sys.stderr.write(lines.decode())
 
 
 def describe(error: Exception) -> str:

@@ -17,6 +17,7 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
+from app.service.output import Http
 from app.service.settings import SHARED_METRICS, ServiceSettings
 from index.bundle import read_version
 from index.errors import MoAlignError
@@ -65,6 +66,7 @@ def serve(
             log_config=_LOGGING,
             access_log=False,  # it would print URLs
             server_header=False,
+            http=Http,
             ws="none",
             timeout_graceful_shutdown=settings.drain_seconds,
             timeout_worker_healthcheck=SILENCE_SECONDS,

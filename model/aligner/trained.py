@@ -51,7 +51,7 @@ class Trained:
         if (number := self.number(key)) is None:
             return {}
         side, ranking = key[0], self.version.ranking
-        rows = ranking.rows(side, number)[:limit]
+        rows = ranking.rows(side, number, limit)
         others, ids = (ranking.left if side else ranking.right)[rows], self.ids[1 - side]
         columns = ranking.probability[rows], ranking.similarity[rows], ranking.log_odds[rows]
         scores = map(Score, *(column.tolist() for column in columns))

@@ -1,8 +1,9 @@
 """Text and pictures as vectors: given ones, or those of the pretrained models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, Self
 
@@ -127,21 +128,38 @@ class Embedder:
         cache: bool = True,
         cluster: Workers | None = None,
     ) -> Content:
-        items: dict[str, Items] = {}
+        texts = partial(self._texts, graph, progress, cache, cluster)
+        pictures = partial(self._pictures, graph, progress, cache, cluster)
+        if self._text and graph.pictures.height and not cache:  # a request: one core for each
+            with ThreadPoolExecutor(1) as pool:
+                job = pool.submit(texts)
+                content, meaning = pictures(), job.result()
+        else:
+            meaning, content = texts(), pictures()
+        return replace(content, items=meaning | content.items)
+
+    def _texts(
+        self, graph: Graph, progress: Progress, cache: bool, cluster: Workers | None
+    ) -> dict[str, Items]:
         if self.sources.text_width and graph.text_vectors.height:
-            items["meaning"] = Items.given(graph.text_vectors)
+            return {"meaning": Items.given(graph.text_vectors)}
+        if not (self._text and len(rows := _embedded_facts(graph, self.sources.embed))):
+            return {}
+        facts = graph.facts[rows]
+        texts = [text.replace("_", " ") for text in facts["text"]]
+        entity = facts["entity"].to_numpy().astype(np.int64)
+        if cluster:
+            vectors = remote.embed_texts(self._text, texts, cluster, progress)
+        else:
+            vectors = self._text.embed(texts, progress, cache)
+        return {"meaning": Items(entity, codes(facts["attribute"]), vectors)}
+
+    def _pictures(
+        self, graph: Graph, progress: Progress, cache: bool, cluster: Workers | None
+    ) -> Content:
+        items: dict[str, Items] = {}
         if self.sources.picture_width and graph.picture_vectors.height:
             items["picture"] = Items.given(graph.picture_vectors)
-        if self._text and len(rows := _embedded_facts(graph, self.sources.embed)):
-            facts = graph.facts[rows]
-            texts = [text.replace("_", " ") for text in facts["text"]]
-            entity = facts["entity"].to_numpy().astype(np.int64)
-            if cluster:
-                vectors = remote.embed_texts(self._text, texts, cluster, progress)
-            else:
-                vectors = self._text.embed(texts, progress, cache)
-            items["meaning"] = Items(entity, codes(facts["attribute"]), vectors)
-
         entity, thumbnails, broken = np.zeros(0, np.int64), [], {}
         if self._picture and graph.pictures.height:
             files = graph.pictures.select("path", "data").iter_rows()
