@@ -62,7 +62,7 @@ class VectorIndex:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Map a saved index into memory, where other processes share it."""
+        """An exact index is mapped, so processes share it. FAISS copies a rough one's codes."""
         return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC))
 
     def save(self, path: Path) -> None:
@@ -94,7 +94,8 @@ def _coded(vectors: NDArray[Any], rows: NDArray[Any], lists: int) -> faiss.Index
     inverted = f"IVF{lists}," if lists > _PROBES else ""
     recipe = f"{inverted}PQ{width // 2}x4fs"
     index: Any = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
-    index.pq.cp.niter = _ITERATIONS
+    if lists:
+        index.pq.cp.niter = _ITERATIONS
     if inverted:
         index.nprobe, index.cp.niter = _PROBES, _ITERATIONS
     sample = rows[np.linspace(0, len(rows) - 1, max(_SAMPLE, 40 * lists), dtype=int)]

@@ -73,6 +73,7 @@ class Settings(BaseModel):
     matcher: bool = True
     rounds: int = Field(5, ge=3, le=100)
     many_to_one: bool = False
+    exact_search: bool = False
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

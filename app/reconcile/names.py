@@ -78,8 +78,9 @@ class Weighed:
 def weigh(shares: Mapping[str, float], trust: float, whole: Scores, bare: Scores) -> Weighed:
     """Namesakes share the odds of their name, and only the properties tell them apart.
 
-    `whole` is the matcher's view of the query, and `bare` that of its name alone. The name's
-    odds are those of `trust`, or the matcher's if it is surer.
+    `whole` is the matcher's view of the query, and `bare` that of its name alone. The name is
+    right with the probability `trust`, against other entities and none, or more if the matcher
+    is surer.
     """
 
     def log_odds(scores: Scores, id: str) -> float:
@@ -91,7 +92,9 @@ def weigh(shares: Mapping[str, float], trust: float, whole: Scores, bare: Scores
     def exp(value: float) -> float:
         return math.exp(min(value, SUREST))
 
-    name = max(trust / (1 - trust), sum(exp(bare[id].log_odds) for id in shares if id in bare))
+    all_else = 1 + sum(exp(score.log_odds) for id, score in bare.items() if id not in shares)
+    by_matcher = sum(exp(bare[id].log_odds) for id in shares if id in bare)
+    name = max(all_else * trust / (1 - trust), by_matcher)
     added = {id: log_odds(whole, id) - log_odds(bare, id) if bare else 0.0 for id in shares}
     odds = {id: exp(score.log_odds) for id, score in whole.items()}
     odds |= {id: name * share * exp(added[id]) for id, share in shares.items()}

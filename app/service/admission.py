@@ -6,6 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.service.errors import Problem, json_response
+from app.service.protocol import ARRIVED
 from app.service.settings import PREFIX, ServiceSettings
 
 STALL_SECONDS = 30  # a client that stops in the middle of a body loses its place
@@ -28,12 +29,15 @@ class Admission:
             busy = Problem("Too many requests are in progress. Try again shortly.")
             await json_response(busy, 503, {"Retry-After": "1"})(scope, receive, send)
             return
-        if int(dict(scope["headers"]).get(b"content-length", 0)) > self._max_body:
+        length = int(dict(scope["headers"]).get(b"content-length", 0))
+        if length > self._max_body:
             await json_response(Problem(self._too_large, "body"), 413)(scope, receive, send)
             return
+        if not (length and ARRIVED in scope.get("state", ())):
+            receive = self._limited(receive)
         self._in_progress += 1
         try:
-            await self._app(scope, self._limited(receive), send)
+            await self._app(scope, receive, send)
         finally:
             self._in_progress -= 1
 

@@ -26,7 +26,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.service.errors import Problem, json_response
-from app.service.output import Joined
+from app.service.protocol import Joined
 from app.service.settings import SHARED_METRICS
 from index.errors import MoAlignError
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.service.errors import invalid, json_response, refusal
@@ -42,13 +42,23 @@ class JsonRoutes:
         route, model = self._routes[scope["path"]]
         scope.update(route=route, path_params={})
         try:
-            body = await Request(scope, receive).body()
+            body = await _body(receive)
             is_small = len(body) <= SMALL_BODY
             query = _parse(model, body) if is_small else await offload(_parse, model, body)
             response = json_response(await route.endpoint(query, await self._runtime.current()))
         except (MoAlignError, HTTPException) as error:
             response = refusal(error)
         await response(scope, receive, send)
+
+
+async def _body(receive: Receive) -> bytes:
+    """As `Request.body`, without its generator."""
+    parts = []
+    while (message := await receive())["type"] == "http.request":
+        parts.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(parts)
+    raise ClientDisconnect
 
 
 def _parse(model: type[BaseModel], body: bytes) -> BaseModel:

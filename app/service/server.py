@@ -17,7 +17,7 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from app.service.output import Http
+from app.service.protocol import Http
 from app.service.settings import SHARED_METRICS, ServiceSettings
 from index.bundle import read_version
 from index.errors import MoAlignError

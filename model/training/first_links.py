@@ -22,7 +22,7 @@ def first_links(task: Task, open: Sequence[Bools]) -> Ints:
     knowledge = Knowledge.of(task.profiles, Beliefs.of(nothing, nothing, np.zeros(0), task.sizes))
     views = [knowledge.view(side, task.profiles[side]) for side in Side]
     keyed = by_keys(knowledge, views, [Search(open, open, KEYED)])
-    near = by_vectors(views, Search(open, open, NEAREST), task.device)
+    near = by_vectors(views, Search(open, open, NEAREST), task)
     pairs = unpack(task.allowed(union([keyed, near])))
     alike = similarities(views, *pairs)
     if "keys" in (bags := task.profiles[0].bags):

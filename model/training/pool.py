@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from index.vectors import Effort
 from model.arrays import Bools, Floats, Ints, maxima, pack, top, union
 from model.graph.graph import Side
 from model.matching.candidates import keys_of, look_up, postings_of
@@ -80,13 +79,13 @@ class Pool:
         depth = DEEPER if plan.loose == "deep" and few else 1
 
         if plan.search == "everyone":
-            self._near = by_vectors(views, Search(asking, task.alignable, NEAREST), task.device)
+            self._near = by_vectors(views, Search(asking, task.alignable, NEAREST), task)
         elif plan.search:
-            more = by_vectors(views, Search(unsettled, task.alignable, NEAREST), task.device)
+            more = by_vectors(views, Search(unsettled, task.alignable, NEAREST), task)
             self._near = union([self._near, more])
         if plan.loose:
             among_loose = Search(loose, loose, depth * LOOSE_NEAREST)
-            self._loose_near = by_vectors(views, among_loose, task.device)
+            self._loose_near = by_vectors(views, among_loose, task)
         searches = [Search(asking, task.alignable, KEYED)]
         if plan.loose or not plan.search:  # in the first round, everyone is loose
             searches.append(Search(loose, loose, depth * LOOSE_KEYED))
@@ -128,17 +127,17 @@ def by_keys(knowledge: Knowledge, views: Sequence[View], searches: Sequence[Sear
     return union([keys for side in both(search) for keys in side])
 
 
-def by_vectors(views: Sequence[View], search: Search, device: str) -> Ints:
+def by_vectors(views: Sequence[View], search: Search, task: Task) -> Ints:
     """Pairs that are near under each kind of vector that is worth a search."""
     asking, among, k = search
     found = []
     for side in Side:
         queries = np.flatnonzero(asking[side])
         few = len(queries) * int(among[side.other].sum()) <= EXACT_PAIRS
-        effort: Effort = "exact" if few else "bounded"
+        effort = task.effort or ("exact" if few else "bounded")
         for name in SEARCHED:
             if len(queries) and name in views[side].vectors:
                 theirs = views[side.other].vectors[name]
-                nearby = Nearby.of(theirs, among[side.other], device, effort)
+                nearby = Nearby.of(theirs, among[side.other], task.device, effort)
                 found.append(_keys(side, nearby.search(views[side].vectors[name], queries, k)))
     return union(found)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from index.vectors import Effort
 from model.arrays import Bools, Ints, find
 from model.features.profiles import Profiles, Vocabulary
 from model.graph.graph import Graph, Side
@@ -33,6 +34,11 @@ class Task:
     @cached_property
     def alignable(self) -> tuple[Bools, ...]:
         return tuple(graph.entities["alignable"].to_numpy() for graph in self.graphs)
+
+    @property
+    def effort(self) -> Effort | None:
+        """Of every search by vector, unless its size is left to decide."""
+        return "exact" if self.settings.exact_search else None
 
     def allowed(self, keys: Ints) -> Ints:
         return keys[find(self.forbidden, keys) < 0] if len(self.forbidden) else keys

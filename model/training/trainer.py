@@ -107,5 +107,7 @@ def _indexes(task: Task, outcome: Outcome, side: Side) -> dict[str, Nearby]:
     vectors = outcome.matcher.views[side].vectors if outcome.matcher else {}
     vectors["encoder"] = outcome.encoded[side]
     return {
-        name: Nearby.of(vectors[name], task.alignable[side]) for name in SEARCHED if name in vectors
+        name: Nearby.of(vectors[name], task.alignable[side], effort=task.effort)
+        for name in SEARCHED
+        if name in vectors
     }

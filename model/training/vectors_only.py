@@ -58,6 +58,7 @@ def train_vectors_only(task: Task) -> Outcome:
 def _nearest(
     task: Task, encoded: Sequence[Floats], queries: Ints, among: Bools
 ) -> tuple[tuple[Ints, Ints], Floats]:
-    found = Nearby.of(encoded[1], among, task.device).search(encoded[0], queries, MOST_CANDIDATES)
+    nearby = Nearby.of(encoded[1], among, task.device, task.effort)
+    found = nearby.search(encoded[0], queries, MOST_CANDIDATES)
     left, right = unpack(np.sort(task.allowed(pack(*found))))
     return (left, right), dense_dots(encoded[0], encoded[1], left, right)

@@ -69,7 +69,7 @@ def test_a_rough_index_can_return_every_row_and_finds_none_for_a_zero_query():
 
 
 @pytest.mark.parametrize("effort", ["exact", "scan"])
-def test_the_same_vectors_give_the_same_file_and_it_loads_mapped(tmp_path, effort):
+def test_the_same_vectors_give_the_same_file_and_an_exact_one_loads_mapped(tmp_path, effort):
     vectors, queries = unit_rows(2000), unit_rows(20, seed=1)
     built = index_of(vectors, effort=effort)
     built.save(tmp_path / "first")
@@ -80,7 +80,7 @@ def test_the_same_vectors_give_the_same_file_and_it_loads_mapped(tmp_path, effor
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
     np.testing.assert_array_equal(loaded.search(queries, 5), built.search(queries, 5))
     assert loaded.is_rough == (effort == "scan")
-    if (maps := Path("/proc/self/maps")).exists():
+    if effort == "exact" and (maps := Path("/proc/self/maps")).exists():
         assert str(tmp_path / "first") in maps.read_text()
 
 

@@ -175,7 +175,9 @@ def test_any_run_of_changes_leaves_every_view_and_worker_in_agreement(
     follower.refresh()
     with closing(Aligner.open(bundle, "cpu")) as restarted:
         for other in follower, restarted:
-            assert_frame_equal(ranking(other), ranking(writer), abs_tol=1e-3)
+            # Copies of one record tie, and rounding orders them.
+            tables = (ranking(each).sort("left_id", "right_id") for each in (other, writer))
+            assert_frame_equal(*tables, abs_tol=1e-3)
 
     # Rankings that were left as trained must be what working them out in full would give.
     follower._live.touched.update((LEFT, id) for id in follower.embeddings(LEFT)[0]["id"])

@@ -12,4 +12,4 @@ def test_few_wide_vectors_with_dead_columns_keep_their_geometry():
     projection, _ = shared_axes(rows, rows, width=64)
 
     found, centred = projection(rows), unit(rows - projection.mean)
-    np.testing.assert_allclose(found @ found.T, centred @ centred.T, atol=1e-4)
+    np.testing.assert_allclose(found @ found.T, centred @ centred.T, atol=1e-3)

@@ -1,10 +1,12 @@
-"""Small writes, joined. Each costs a system call, which takes longer than `/align`'s own work."""
+"""HTTP with fewer system calls and timers, each of which costs as much as `/align`'s own work."""
 
 import asyncio
 from collections.abc import Callable
 from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+ARRIVED = "body_arrived"  # in a request's state: none of it is left to wait for
 
 
 class Joined:
@@ -27,8 +29,8 @@ class Joined:
 
 class _JoinedTransport(Joined):
     def __init__(self, transport: asyncio.Transport) -> None:
-        super().__init__(lambda data: transport.is_closing() or transport.write(data))
-        self._transport = transport
+        super().__init__(lambda data: None if transport.is_closing() else transport.write(data))
+        self._transport, self.is_closing = transport, transport.is_closing
 
     def close(self) -> None:
         self.flush()
@@ -44,3 +46,7 @@ class Http(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.transport = cast(asyncio.Transport, _JoinedTransport(transport))
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        self.scope["state"][ARRIVED] = True
