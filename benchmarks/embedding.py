@@ -1,6 +1,6 @@
 """Embedding rates beside plain transformers, at the same model and input size.
 
-python benchmarks/embedding.py ENTITIES.csv COLUMN PICTURES [--device cuda]
+python -m benchmarks.embedding ENTITIES.csv COLUMN PICTURES [--device cuda]
 """
 
 import argparse

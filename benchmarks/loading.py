@@ -1,6 +1,6 @@
 """Times the reading of a generated graph, from TSV and from N-Triples.
 
-    python benchmarks/loading.py FOLDER [MILLIONS ...]
+    python -m benchmarks.loading FOLDER [MILLIONS ...]
 
 The files are written to FOLDER once. Each is read in a fresh process, imports apart.
 """

@@ -7,6 +7,7 @@ The graphs have hubs, noise and 80% overlap, and text and pictures as given vect
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,10 +16,15 @@ import numpy as np
 
 from benchmarks.process import MOALIGN
 from benchmarks.training import cost_of
+from model.arrays import pack
 from model.graph.graph import Side
 from model.graph.seeds import read_seeds
+from model.matching.nearby import Nearby
 from model.synthetic import generate, write
+from model.training.pool import LOOSE_NEAREST, NEAREST
 from model.version import Version
+
+SAMPLE = 1000  # of the links that were no candidates: each costs a pass over the whole graph
 
 
 def write_graphs(entities: int, folder: Path) -> None:
@@ -26,13 +32,28 @@ def write_graphs(entities: int, folder: Path) -> None:
 
 
 def accuracy(folder: Path) -> str:
-    """Hits@1 and F1 over all the hidden links."""
+    """Hits@1, F1 and the links lost to search, in percent of the hidden ones."""
     version = Version.load(folder / "bundle", device="cpu")
     hidden, ranking = read_seeds(folder / "test_links.tsv", version.graphs).pairs, version.ranking
-    first = ranking.right[ranking.starts[Side.LEFT][hidden[:, 0]]]
+    first = ranking.right[ranking.starts[Side.LEFT][hidden[:, 0]]] == hidden[:, 1]
     right = np.sum(ranking.partners(Side.LEFT)[hidden[:, 0]] == hidden[:, 1])
     f1 = 2 * right / (len(hidden) + version.summary.links)
-    return f" {100 * np.mean(first == hidden[:, 1]):.2f} | {100 * f1:.2f} |"
+    unlisted = [(a, b) for a, b in hidden[~first] if b not in ranking.right[ranking.rows(0, a)]]
+    sample = np.reshape(unlisted[:: len(unlisted) // SAMPLE + 1], (-1, 2)).astype(int)
+    lost = len(unlisted) / len(hidden) * found_exactly(version, sample).sum() / max(len(sample), 1)
+    return "".join(f" {100 * figure:.2f} |" for figure in (first.mean(), f1, lost))
+
+
+def found_exactly(version: Version, pairs: np.ndarray) -> np.ndarray:
+    """Which pairs any of training's searches by vector would offer, if it were exact."""
+    found = np.zeros(len(pairs), bool)
+    for side, name in product(Side, version.indexes[0]):
+        mine, theirs = (version.indexes[s][name].vectors for s in (side, side.other))
+        loose = version.ranking.partners(side.other) < 0
+        for among, k in (np.ones_like(loose), NEAREST), (loose, LOOSE_NEAREST):
+            near = Nearby.of(theirs, among, effort="exact").search(mine, pairs[:, side], k)
+            found |= np.isin(pack(pairs[:, side], pairs[:, side.other]), pack(*near))
+    return found
 
 
 def main() -> None:
@@ -40,7 +61,11 @@ def main() -> None:
     parser.add_argument("sizes", type=int, nargs="*", default=[15_000, 150_000], metavar="ENTITIES")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the graphs and bundles")
     args, options = parser.parse_known_args()
-    print("| Entities a side | Time | Memory | Bundle | Hits@1 | F1 |\n" + "|---" * 6 + "|")
+    print(
+        "| Entities a side | Time | Memory | Bundle | Hits@1 | F1 | Lost to search |\n"
+        + "|---" * 7
+        + "|"
+    )
     # In processes of their own, so that their memory is free again for the training.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as apart:
         for entities in args.sizes:

@@ -205,6 +205,8 @@ def others(bench: Bench, ids: Sequence[str], bodies: Sequence[Body]) -> Rows:
             lambda label: get("/reconcile", queries=json.dumps({"q": {"query": label}})),
             labels,
         ),
+        "The review page's queue": (lambda _: get("/review/queue"), range(3)),
+        "The review page's overview": (lambda _: get("/review/overview"), range(3)),
         "`GET /entities`": (lambda id: get("/entities", id=id, graph="left"), ids[:20]),
         "`POST /entities`": (
             lambda row: post("/entities", bodies[row] | {"id": f"new-{row}"}),
@@ -238,6 +240,7 @@ def measure(bundle: Path, seconds: int) -> Rows:
         )
         yield from pictured(bench, ids[:DESCRIBED], records, queries)
         yield from others(bench, ids, bodies)
+        yield "The worker's own memory, without mapped files", f"{service.memory():,.0f} MB"
 
 
 def main() -> None:

@@ -11,7 +11,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -77,8 +78,8 @@ def read_version(bundle: Path, version: str | None = None) -> Contents:
     folder = bundle / _VERSIONS / (version or current_version(bundle))
     with _reading(bundle), _locked(folder, fcntl.LOCK_SH):
         manifest = _read_manifest(bundle, folder.name)
-        for name, checksum in manifest["files"].items():
-            if _checksum(folder / name) != checksum:
+        for name, checksum in _checksums(folder, manifest["files"]).items():
+            if manifest["files"][name] != checksum:
                 raise _damaged(bundle, f"{_VERSIONS}/{folder.name}/{name} fails its checksum")
 
         def named(suffix: str) -> list[tuple[str, Path]]:
@@ -167,7 +168,7 @@ def _write_files(folder: Path, contents: Contents) -> str:
             table.write_ipc(file, record_batch_size=max(table.height, 1))  # maps as one chunk
     for name, index in contents.indexes.items():
         index.save(folder / f"{name}.faiss")
-    files = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
+    files = _checksums(folder, sorted(path.name for path in folder.iterdir()))
     manifest = {"format_version": FORMAT_VERSION, "contents": contents.manifest, "files": files}
     (folder / _MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
     for path in (*folder.iterdir(), folder):
@@ -211,6 +212,11 @@ def _delete_versions(bundle: Path, versions: set[str]) -> None:
         folder = bundle / _VERSIONS / version
         with suppress(OSError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
             shutil.rmtree(folder)
+
+
+def _checksums(folder: Path, names: Collection[str]) -> dict[str, str]:
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(names, pool.map(_checksum, map(folder.joinpath, names)), strict=True))
 
 
 def _checksum(path: Path) -> str:

@@ -1,5 +1,6 @@
-"""Which device does the work."""
+"""Which device does the work, and its memory."""
 
+import ctypes
 import re
 
 import torch
@@ -22,3 +23,9 @@ def mixed_precision(device: str) -> torch.autocast:
     """bfloat16 on GPUs that have it, which needs no loss scaling; float32 elsewhere."""
     usable = device != "cpu" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=usable)
+
+
+def release_memory() -> None:
+    """glibc keeps freed blocks, and a large array cannot use them: hand them back."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -69,8 +69,10 @@ class Placer:
     @cached_property
     def free(self) -> list[Floats]:
         """By side and entity: how far it is open to a new partner."""
-        ends, masks = (self.ranking.left, self.ranking.right), self.alignable
-        taken = [totals(ends[s], self.ranking.probability, len(masks[s])) for s in Side]
+        ranking, masks = self.ranking, self.alignable
+        rows = np.flatnonzero(ranking.probability > 1e-6)  # a small part of them
+        ends, probability = (ranking.left[rows], ranking.right[rows]), ranking.probability[rows]
+        taken = [totals(ends[s], probability, len(masks[s])) for s in Side]
         taken[1] *= not self.encoder.settings.many_to_one
         return [np.maximum(1 - taken[s], DUPLICATE) * masks[s] for s in Side]
 

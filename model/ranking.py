@@ -6,12 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, offsets, sorted_by, spans, top
-from model.features.projection import product
+from model.arrays import Bools, Floats, Ints, narrow, offsets, sorted_by, spans, top
+from model.dense import dense_dots
+from model.features.projection import product, tensor
 from model.graph.graph import Side
 
 MOST_CANDIDATES = 50
-SEARCH_CELLS, SEARCH_ROWS = 50_000_000, 50_000  # similarities, and vectors, held at a time
+QUERIES, VECTORS = 2048, 2048  # compared at a time
+LAST = 4  # off a cosine, which puts it below all others
+TIE = 1e-6  # cosines this close count against a pair
 
 
 def standing(probability: Floats, log_odds: Floats) -> Floats:
@@ -37,23 +40,24 @@ class Ranking:
         cls,
         pairs: Sequence[Ints],
         probability: Floats,
-        similarity: Floats,
         log_odds: Floats,
         accepted: Bools,
-        sizes: Sequence[int],
+        vectors: Sequence[Floats],
     ) -> Self:
+        """`vectors` are every entity's, by side."""
         merit = standing(probability, log_odds) + accepted
-        rows = top(pairs[0], merit, MOST_CANDIDATES)
-        left, right = (side[rows].astype(np.int32, copy=False) for side in pairs)
+        rows = top(pairs[0], merit, MOST_CANDIDATES).astype(np.int32)
+        left, right, merit = *narrow(pairs[0][rows], pairs[1][rows]), merit[rows]
+        by_right = sorted_by(right, merit).astype(np.int32)  # first: it takes the most memory
         return cls(
             left,
             right,
             probability[rows].astype(np.float32, copy=False),
-            similarity[rows].astype(np.float32, copy=False),
+            dense_dots(vectors[0], vectors[1], left, right),
             log_odds[rows].astype(np.float32, copy=False),
             accepted[rows],
-            sorted_by(right, merit[rows]).astype(np.int32),
-            (offsets(left, sizes[0]), offsets(right, sizes[1])),
+            by_right,
+            (offsets(left, len(vectors[0])), offsets(right, len(vectors[1]))),
         )
 
     def rows(self, side: Side, entity: int, limit: int | None = None) -> Ints | slice:
@@ -64,10 +68,9 @@ class Ranking:
 
     def partners(self, side: Side) -> Ints:
         """By entity: its likeliest accepted partner, or -1."""
-        rows = (
-            self.by_right[self.accepted[self.by_right]] if side else np.flatnonzero(self.accepted)
-        )
-        ends = self.left[rows[::-1]], self.right[rows[::-1]]
+        rows = np.flatnonzero(self.accepted)
+        rows = rows[np.argsort(-self.probability[rows], kind="stable")[::-1]]  # the last one wins
+        ends = self.left[rows], self.right[rows]
         partners = np.full(len(self.starts[side]) - 1, -1)
         partners[ends[side]] = ends[side.other]
         return partners
@@ -89,15 +92,25 @@ class Ranking:
         ranks = 1 + np.stack(counts)
 
         missing = np.flatnonzero(found == len(self.left))
-        parts = np.array_split(vectors[1], len(last) // SEARCH_ROWS + 1)
-        for some in np.array_split(missing, len(missing) * len(last) // SEARCH_CELLS + 1):
-            asking = vectors[0][pairs[some, 0]]
-            scores = np.concatenate([product(asking, part.T) for part in parts], axis=1)
-            scores -= 4 * last.astype(np.float32)
-            own = np.arange(len(some)), pairs[some, 1]
-            ahead = scores >= scores[own][:, None]  # a tie counts against the pair
-            ahead[own] = False
-            query, row = spans(self.starts[0][pairs[some, 0]], self.starts[0][pairs[some, 0] + 1])
-            ahead[query, self.right[row]] = False
-            ranks[:, some] += [np.count_nonzero(ahead & mask, axis=1) for mask in masks]
+        for some in np.array_split(missing, len(missing) // QUERIES + 1):
+            ranks[:, some] += self._ahead_by_vector(pairs[some], vectors, masks, last)
         return ranks if among.ndim == 2 else ranks[0]
+
+    def _ahead_by_vector(
+        self, pairs: Ints, vectors: Sequence[Floats], masks: Bools, last: Bools
+    ) -> Ints:
+        """[mask, pair]: how many entities that are no candidates rank before the pair's."""
+        query, row = spans(self.starts[0][pairs[:, 0]], self.starts[0][pairs[:, 0] + 1])
+        query, listed = np.r_[query, np.arange(len(pairs))], np.r_[self.right[row], pairs[:, 1]]
+        asking, own = (tensor(vectors[side][pairs[:, side]]) for side in Side)
+        bar = ((asking * own).sum(1).numpy() - LAST * last[pairs[:, 1]] - TIE).astype(np.float32)
+        counts = np.zeros((len(masks), len(pairs)), np.int64)
+        for start in range(0, len(last) if len(pairs) else 0, VECTORS):
+            span = slice(start, start + VECTORS)
+            scores = (asking @ tensor(vectors[1][span]).T).numpy()
+            scores -= LAST * last[span].astype(np.float32)
+            ahead = scores >= bar[:, None]
+            inside = (start <= listed) & (listed < span.stop)
+            ahead[query[inside], listed[inside] - start] = False
+            counts += product(masks[:, span], ahead.T).astype(np.int64)
+        return counts

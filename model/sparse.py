@@ -178,7 +178,7 @@ def _nearest(
     best = np.zeros(len(queries) * k, np.int64)
     scores = np.zeros(len(queries) * k, np.float32)
     sums = np.zeros(len(free), np.float32)
-    touched = np.zeros(len(free), np.int64)
+    touched = np.empty(len(free), np.int32)
     end = 0
     for row in queries:
         count = 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from app.reconcile import vocabulary
-from app.reconcile.names import Weighed, bearers, labelled, reliability, weigh
+from app.reconcile.names import Weighed, bearers, reliability, weigh
 from app.reconcile.protocol import MAX_LIMIT, Candidate, Feature, Named, Query, Reference, Result
 from model.aligner import Aligner
 from model.aligner.results import Entity
@@ -141,8 +141,8 @@ class _Search:
         text = value.id if isinstance(value, Reference) else value
         if self.aligner.has(text, self.searched.other):
             return text
-        ids: Sequence[str | None] = labelled(self.aligner, text, self.searched.other) or [
+        ids: Sequence[str | None] = self.aligner.labelled(text, self.searched.other) or [
             self.aligner.align(id, self.searched, 1).match
-            for id in labelled(self.aligner, text, self.searched)
+            for id in self.aligner.labelled(text, self.searched)
         ]
         return ids[0] if len(ids) == 1 else None

@@ -13,19 +13,10 @@ from model.aligner.trained import Scores
 from model.graph.graph import Side
 from model.version import Version
 
-MOST_NAMESAKES = 50
 CONTRADICTED = -0.5  # properties that add less to a name's log-odds speak against it
 SUREST = 100.0  # log-odds; any more could overflow
 
 _RELIABILITY: WeakKeyDictionary[Version, float] = WeakKeyDictionary()
-
-
-def labelled(aligner: Aligner, text: str, side: Side) -> list[str]:
-    """The entities with this very label, whatever its case and accents."""
-    hits = aligner.search(text, side, MOST_NAMESAKES) if text.strip() else []
-    texts = pl.Series([text, *(hit.label for hit in hits)], dtype=pl.String)
-    wanted, *labels = pl.select(folded(pl.lit(texts))).to_series()
-    return [hit.id for hit, label in zip(hits, labels, strict=True) if label == wanted]
 
 
 def reliability(version: Version) -> float:
@@ -54,9 +45,9 @@ def bearers(aligner: Aligner, text: str, searched: Side) -> dict[str, float]:
 
     A namesake that only the other graph has takes its share too, since it may be the one meant.
     """
-    shares = dict.fromkeys(labelled(aligner, text, searched), 1.0)
+    shares = dict.fromkeys(aligner.labelled(text, searched), 1.0)
     strangers = 0.0
-    for id in labelled(aligner, text, searched.other):
+    for id in aligner.labelled(text, searched.other):
         found = aligner.align(id, searched.other, 1)
         if found.match is None:
             strangers += 1

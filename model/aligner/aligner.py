@@ -53,6 +53,7 @@ from model.version import Version
 
 REPLAY_BATCH = 256
 SUGGESTIONS = 5
+MOST_NAMESAKES = 50
 BOTH = tuple(Side)
 TOO_NEW = "it was added since training, and counts as a neighbour after the next"
 
@@ -268,6 +269,10 @@ class Aligner:
         return [
             Hit(key[1], GRAPH_NAMES[key[0]], live.label(key), live.partner(key)) for key in keys
         ]
+
+    def labelled(self, text: str, side: Side) -> list[str]:
+        """The entities with this very label, whatever its case and accents."""
+        return self._finder.labelled(self._live, text, side, MOST_NAMESAKES)
 
     def links(self, top: int | None = None, min_probability: float | None = None) -> pl.DataFrame:
         """The accepted links, or each left entity's `top` candidates in order."""

@@ -32,6 +32,9 @@ class Finder:
             live, partial(_resembling, "name"), text, sides, limit
         )
 
+    def labelled(self, live: Overlay, text: str, side: Side, limit: int) -> list[str]:
+        return [id for _, id in self._best(live, _named, text, [side], limit)]
+
     def near_ids(self, live: Overlay, id: str, sides: Sequence[Side], limit: int) -> list[str]:
         """What an unknown id may have meant: a slip of the hand, a part of an id, or a label."""
         keys = self._best(live, partial(_resembling, "code"), id, sides, limit)
@@ -47,7 +50,7 @@ class Finder:
         sides: Sequence[Side],
         limit: int,
     ) -> list[Key]:
-        query = str(pl.select(folded(pl.lit(text[:MAX_QUERY]))).item())
+        query = str(pl.select(folded(pl.lit(text))).item())
         found = []
         for side in sides if query else ():
             table = self._tables[side]
@@ -64,8 +67,13 @@ def _searchable(entities: pl.DataFrame) -> pl.DataFrame:
     return entities.select("id", code=folded(pl.col("id")), name=folded(pl.col("label")))
 
 
+def _named(table: pl.DataFrame, query: str, limit: int) -> Found:
+    return [((), id) for id in table["id"].filter(table["name"] == query).head(limit)]
+
+
 def _containing(table: pl.DataFrame, query: str, limit: int) -> Found:
     """The labels that hold every word, and the ids that hold the query: closest fit first."""
+    query = query[:MAX_QUERY]
     code, name, words = pl.col("code"), pl.col("name"), query.split(" ")[:MAX_WORDS]
     in_name = pl.all_horizontal(name.str.contains(word, literal=True) for word in words)
     tier = (
@@ -90,7 +98,7 @@ def _containing(table: pl.DataFrame, query: str, limit: int) -> Found:
 
 def _resembling(column: str, table: pl.DataFrame, query: str, limit: int) -> Found:
     """The rows where a column is spelled most nearly like the query."""
-    length = pl.col(column).str.len_chars()
+    query, length = query[:MAX_QUERY], pl.col(column).str.len_chars()
     table = table.filter(
         length.is_between(len(query) * MIN_SIMILARITY, len(query) / MIN_SIMILARITY)
     )

@@ -79,7 +79,10 @@ def added(live: Overlay, side: Side) -> pl.DataFrame:
 
 def unmatched(live: Overlay, side: Side) -> pl.DataFrame:
     """`id` and `label` of the entities that could have a partner, and have none."""
-    entities = live.trained.version.graphs[side].entities.filter(unchanged(live, side))
+    graph, maybe = live.trained.version.graphs[side], live.trained.partners[side] < 0
+    relinked = graph.numbers(id for own, id in live.partners if own is side)
+    maybe[relinked[relinked >= 0]] = True
+    entities = graph.entities.filter(maybe & unchanged(live, side))
     names = pl.concat([entities.filter("alignable").select(*_NAMES), added(live, side)])
     return names.filter(
         pl.Series([live.partner((side, id)) is None for id in names["id"]], dtype=pl.Boolean)

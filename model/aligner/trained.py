@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from model.aligner.changes import Key, Pair
 from model.graph.graph import Side
 from model.version import Version
@@ -22,13 +24,13 @@ class Trained:
     def __init__(self, version: Version, absorbed: int) -> None:
         self.version = version
         self.absorbed = absorbed  # the journal's last position that it was trained with
-        self.ids: list[list[str]] = [graph.entities["id"].to_list() for graph in version.graphs]
+        self.ids = [graph.ids for graph in version.graphs]
         self._labels: list[list[str | None]] = [
             graph.entities["label"].to_list() for graph in version.graphs
         ]
-        self._partners = [
-            [None if n < 0 else others[n] for n in version.ranking.partners(side).tolist()]
-            for side, others in zip(Side, reversed(self.ids), strict=True)
+        self.partners = [version.ranking.partners(side) for side in Side]
+        self._partner_ids = [
+            np.array([*self.ids[side.other], None], object)[self.partners[side]] for side in Side
         ]
         self._numbers = [graph.number for graph in version.graphs]
         self.seeds: frozenset[Pair] = frozenset(
@@ -44,7 +46,8 @@ class Trained:
 
     def partner(self, key: Key) -> str | None:
         side, id = key
-        return None if (number := self._numbers[side](id)) is None else self._partners[side][number]
+        number = self._numbers[side](id)
+        return None if number is None else self._partner_ids[side][number]
 
     def scores(self, key: Key, limit: int | None = None) -> Scores:
         """An entity's candidates, best first."""

@@ -94,6 +94,10 @@ class Graph:
         return [name] if name in known else [type for type in known if known[type] in bare]
 
     @cached_property
+    def ids(self) -> list[str]:
+        return self.entities["id"].to_list()
+
+    @cached_property
     def main_attribute(self) -> str | None:
         """The attribute that names an entity, or else the one that most often describes it."""
         if labels := [name for name, how in self.attributes.items() if how.kind == "label"]:
@@ -118,7 +122,7 @@ class Graph:
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return dict(zip(self.entities["id"].to_list(), range(len(self)), strict=True))
+        return dict(zip(self.ids, range(len(self)), strict=True))
 
     @cached_property
     def _spellings(self) -> dict[tuple[str, ...], str]:

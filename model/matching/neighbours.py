@@ -219,8 +219,8 @@ def _common(
 ) -> tuple[int, Ints]:
     """Walks the shorter list of each pair, so a hub costs its degree once, not once a candidate."""
     rows, found = np.empty((4, room), np.int64), 0
-    via = np.zeros(right_size, np.int64)  # the left neighbour row that maps to a right entity
-    link = np.zeros(right_size, np.int64)  # and by which belief, counted from 1
+    via = np.empty(right_size, np.int64)  # the left neighbour row that maps to a right entity
+    link = np.zeros(right_size, np.int32)  # and by which belief, counted from 1
     mapped, size = np.empty(right_size, np.int64), 0
     for pair in range(len(left)):
         if pair == 0 or left[pair - 1] != left[pair]:

@@ -6,7 +6,6 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from model.arrays import Floats, Ints, find, pack, unpack
-from model.dense import dense_dots
 from model.encoder.encoder import Encoder
 from model.findings import Validation
 from model.graph.graph import Side
@@ -54,9 +53,9 @@ def ranking_of(task: Task, pinned: Ints, decided: Decided, encoded: Sequence[Flo
     """`decided` must hold the `pinned` pairs, which are links even if they share an entity."""
     pairs, probability = decided.pairs, decided.probability
     accepted = accept(*pairs, probability, task.settings.many_to_one)
-    accepted[find(pack(*pairs), pack(pinned[:, 0], pinned[:, 1]))] = True
-    similarity = dense_dots(encoded[0], encoded[1], *pairs)
-    return Ranking.of(pairs, probability, similarity, decided.log_odds, accepted, task.sizes)
+    sure = np.flatnonzero(probability == 1)
+    accepted[sure[find(pack(*decided[sure].pairs), pack(pinned[:, 0], pinned[:, 1]))]] = True
+    return Ranking.of(pairs, probability, decided.log_odds, accepted, encoded)
 
 
 def validate(

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from model.arrays import Bools, Floats, Ints
+from model.devices import release_memory
 from model.encoder.encoder import Encoder
 from model.encoder.grounding import Grounding
 from model.errors import InputError
@@ -48,6 +49,7 @@ def self_train(task: Task) -> Outcome:
         if plan.encodes:
             encoder, encoded = _encoder(task, knowledge, task.seeds[~is_held], guesses)
             rounds.add_encoder(encoded)
+            release_memory()
         rounds.decide(_teachers(rounds, is_held) if plan.teaches else task.seeds[:0], plan)
         if number + 1 == task.settings.rounds:
             validation = _validation(task, rounds.decided, is_held, encoded)
@@ -57,6 +59,7 @@ def self_train(task: Task) -> Outcome:
     last, scorer, overlap, trust = rounds.decided, rounds.scorer, rounds.overlap, rounds.trust
     views = tuple(replace(v, profiles=v.profiles.without_inputs()) for v in rounds.sieve.views)
     del rounds  # with it and the pairs as they were, gigabytes go on a large graph
+    release_memory()
     found = float(last.probability[last.probability > 0.5].sum())
     last = with_pinned(task, task.seeds, last)
     ranking = ranking_of(task, task.seeds, last, encoded)

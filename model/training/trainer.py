@@ -8,7 +8,7 @@ from types import MappingProxyType
 import numpy as np
 
 from model.arrays import Ints, distinct, find, pack, unpack
-from model.devices import choose_device
+from model.devices import choose_device, release_memory
 from model.errors import InputError
 from model.features.content import Embedder, Sources
 from model.features.copies import Copier
@@ -57,6 +57,7 @@ def train(
     embedder = Embedder(sources, device)
     contents = [embedder(graph, progress, cluster=cluster) for graph in graphs]
     vocabulary, profiles = profile_graphs(graphs, contents)
+    release_memory()
     pairs, is_sure = np.stack(unpack(given), axis=1), find(sure, given) >= 0
     known = tuple(graphs), vocabulary, profiles, pairs, is_sure, barred
     task = Task(*known, settings, device, progress, cluster or Threads())

@@ -32,7 +32,9 @@ def test_reliability_is_the_share_of_unique_namesakes_that_are_linked():
 
 def test_a_name_stands_in_where_the_matcher_is_less_sure():
     seen = scores(a=-5, b=0)
-    assert weigh({"a": 1.0}, 0.98, seen, seen).odds == pytest.approx({"a": 49, "b": 1})
+    assert weigh({"a": 1.0}, 0.98, seen, seen).odds == pytest.approx(
+        {"a": 98, "b": 1}
+    )  # and none: 1
 
 
 def test_namesakes_are_equals_whatever_the_matcher_makes_of_the_name():

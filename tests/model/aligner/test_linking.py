@@ -38,6 +38,10 @@ def ranking(aligner):
     return aligner.links(top=1000).sort("left_id", maintain_order=True)
 
 
+def by_pair(aligner):
+    return ranking(aligner).sort("left_id", "right_id")
+
+
 def test_a_removal_frees_the_partner_for_a_new_entity(aligner, sure):
     left, right = sure[0]
     record = aligner.record(left)
@@ -175,13 +179,13 @@ def test_any_run_of_changes_leaves_every_view_and_worker_in_agreement(
     follower.refresh()
     with closing(Aligner.open(bundle, "cpu")) as restarted:
         for other in follower, restarted:
-            # Copies of one record tie, and rounding orders them.
-            tables = (ranking(each).sort("left_id", "right_id") for each in (other, writer))
-            assert_frame_equal(*tables, abs_tol=1e-3)
+            # Copies of one record tie, and rounding in another batch may order them otherwise.
+            assert_frame_equal(by_pair(other), by_pair(writer), abs_tol=1e-3)
 
     # Rankings that were left as trained must be what working them out in full would give.
+    as_trained = ranking(follower)
     follower._live.touched.update((LEFT, id) for id in follower.embeddings(LEFT)[0]["id"])
-    assert_frame_equal(ranking(follower), ranking(writer), abs_tol=1e-3)
+    assert_frame_equal(ranking(follower), as_trained, abs_tol=1e-3)
 
 
 def check_agreement(aligner, pools, many_to_one):
