@@ -112,5 +112,7 @@ class Ranking:
             ahead = scores >= bar[:, None]
             inside = (start <= listed) & (listed < span.stop)
             ahead[query[inside], listed[inside] - start] = False
-            counts += product(masks[:, span], ahead.T).astype(np.int64)
+            counts += product(masks[:, span].astype(np.float32), ahead.T.astype(np.float32)).astype(
+                np.int64
+            )
         return counts
