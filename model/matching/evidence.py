@@ -43,13 +43,12 @@ class Knowledge:
     lenses: dict[str, Projection]  # vectors, without what varies between linked entities
 
     @classmethod
-    def of(cls, profiles: Sequence[Profiles], beliefs: Beliefs, rules: Rules | None = None) -> Self:
-        """Without `rules`, those are learned too."""
+    def of(cls, profiles: Sequence[Profiles], beliefs: Beliefs) -> Self:
         links = beliefs.confident()
         links = links[:: len(links) // SAMPLE + 1]
         with ThreadPoolExecutor(1) as pool:
             mirrors = pool.submit(Mirrors.of, [side.edges for side in profiles], beliefs)
-            rules = rules or Rules.of([side.facts for side in profiles], links)
+            rules = Rules.of([side.facts for side in profiles], links)
         left, right = (_lens_inputs(profiles[side], links[:, side]) for side in Side)
         lenses = {}
         for name in left:

@@ -26,7 +26,6 @@ SHARE_LIMITS = (0.02, 0.98)  # of entities that have a partner: neither answer i
 FOUND = 0.99  # the sum of probabilities can only approach the number of partners
 PULL = 0.4  # toward the partners expected among the candidates, which is a rough figure itself
 NEWS = 0.01  # the change in the number of links that is worth learning from again
-NEWS_FOR_RULES = 0.1  # they take long, and move little
 
 
 class Rounds:
@@ -46,7 +45,7 @@ class Rounds:
         self.scorer: Scorer | None = None
         self.overlap = 0.8 * min(int(mask.sum()) for mask in self.open)
         self._pool = Pool(task)
-        self._learned_from = self._ruled_from = -1  # links
+        self._learned_from = -1
 
     @property
     def open(self) -> tuple[Bools, ...]:
@@ -62,10 +61,7 @@ class Rounds:
             knowledge = replace(self.sieve.knowledge, beliefs=beliefs)
             views = both(lambda s: before[s].expecting(s, knowledge))
         else:
-            old = before and abs(links - self._ruled_from) <= NEWS_FOR_RULES * links
-            rules = self.sieve.knowledge.rules if old else None
-            knowledge = Knowledge.of(task.profiles, beliefs, rules)
-            self._learned_from, self._ruled_from = links, self._ruled_from if old else links
+            knowledge, self._learned_from = Knowledge.of(task.profiles, beliefs), links
             views = both(
                 lambda s: knowledge.view(s, task.profiles[s], before[s] if before else None)
             )
