@@ -14,7 +14,6 @@ from model.graph.graph import Side
 MOST_CANDIDATES = 50
 QUERIES, VECTORS = 2048, 2048  # compared at a time
 LAST = 4  # off a cosine, which puts it below all others
-TIE = 1e-6  # cosines this close count against a pair
 
 
 def standing(probability: Floats, log_odds: Floats) -> Floats:
@@ -103,13 +102,13 @@ class Ranking:
         query, row = spans(self.starts[0][pairs[:, 0]], self.starts[0][pairs[:, 0] + 1])
         query, listed = np.r_[query, np.arange(len(pairs))], np.r_[self.right[row], pairs[:, 1]]
         asking, own = (tensor(vectors[side][pairs[:, side]]) for side in Side)
-        bar = ((asking * own).sum(1).numpy() - LAST * last[pairs[:, 1]] - TIE).astype(np.float32)
+        bar = (asking @ own.T).diagonal().numpy() - LAST * last[pairs[:, 1]].astype(np.float32)
         counts = np.zeros((len(masks), len(pairs)), np.int64)
         for start in range(0, len(last) if len(pairs) else 0, VECTORS):
             span = slice(start, start + VECTORS)
             scores = (asking @ tensor(vectors[1][span]).T).numpy()
             scores -= LAST * last[span].astype(np.float32)
-            ahead = scores >= bar[:, None]
+            ahead = scores >= bar[:, None]  # a tie counts against the pair
             inside = (start <= listed) & (listed < span.stop)
             ahead[query[inside], listed[inside] - start] = False
             counts += product(masks[:, span].astype(np.float32), ahead.T.astype(np.float32)).astype(

@@ -76,7 +76,8 @@ def test_an_edit_does_not_lose_the_link_to_a_waiting_duplicate(aligner, sure):
 
 
 def test_two_added_entities_find_each_other(aligner, sure):
-    records = [aligner.record(id) for id in sure[0]]
+    # Without pictures: in the sample, a free stranger may have a picture that is much the same.
+    records = [replace(aligner.record(id), pictures=()) for id in sure[0]]
     for id in sure[0]:
         aligner.remove(id)
     aligner.add(LEFT, "new left", records[LEFT])
