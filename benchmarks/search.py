@@ -33,6 +33,7 @@ def compare(left: np.ndarray, right: np.ndarray, device: str) -> None:
     for effort in ("exact", "scan", "bounded"):
         start = time.perf_counter()
         index = Nearby.of(right, np.ones(len(right), bool), device, effort)
+        index.search(queries, np.arange(1), K)  # loads the kernels
         built = time.perf_counter()
         rows = index.search(queries, np.arange(len(queries)), K)[1].reshape(-1, K)
         seconds = built - start + (time.perf_counter() - built) * len(left) / len(queries)
