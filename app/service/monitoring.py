@@ -84,11 +84,11 @@ class Monitor:
         method = scope["method"] if scope["method"] in _METHODS else "OTHER"
         labels, seconds = (method, _route(scope), status), time.perf_counter() - started
         _series(*labels).observe(seconds)
-        self._lines.write(_line(id, *labels, seconds).encode())
+        self._lines.write(_line(id, *labels, seconds))
 
 
 def _line(id: str, method: str, route: str, status: int, seconds: float) -> str:
-    """As `logging` would write it, at a cost of more than `/align` itself."""
+    """In the format of `logging`, which would cost more than `/align` does."""
     second, part = divmod(time.time_ns() // 10**6, 1000)
     request = f"request={id} {method} {route} {status} {1000 * seconds:.1f}ms"
     return f"{_clock(second)}.{part:03} INFO {request}\n"
@@ -99,9 +99,9 @@ def _clock(second: int) -> str:
     return str(datetime.fromtimestamp(second))
 
 
-def _write(lines: bytes) -> None:
+def _write(lines: list[str]) -> None:
     with suppress(OSError):  # the log may be on the disk that is full
-        sys.stderr.write(lines.decode())
+        sys.stderr.write("".join(lines))
 
 
 def describe(error: Exception) -> str:

@@ -2,21 +2,21 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, AnyStr, Generic, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 ARRIVED = "body_arrived"  # in a request's state: none of it is left to wait for
 
 
-class Joined:
+class Joined(Generic[AnyStr]):
     """What is written in one turn of the event loop goes out together, right after that turn."""
 
-    def __init__(self, send: Callable[[bytes], object]) -> None:
-        self._send = send
-        self._parts: list[bytes] = []
+    def __init__(self, send: Callable[[list[AnyStr]], None]) -> None:
+        self._send: Callable[[list[AnyStr]], None] = send
+        self._parts: list[AnyStr] = []
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: AnyStr) -> None:
         if not self._parts:
             asyncio.get_running_loop().call_soon(self.flush)
         self._parts.append(data)
@@ -24,12 +24,16 @@ class Joined:
     def flush(self) -> None:
         if parts := self._parts:
             self._parts = []
-            self._send(b"".join(parts))
+            self._send(parts)
 
 
-class _JoinedTransport(Joined):
+class _JoinedTransport(Joined[bytes]):
     def __init__(self, transport: asyncio.Transport) -> None:
-        super().__init__(lambda data: None if transport.is_closing() else transport.write(data))
+        def send(parts: list[bytes]) -> None:
+            if not transport.is_closing():
+                transport.write(b"".join(parts))
+
+        super().__init__(send)
         self._transport, self.is_closing = transport, transport.is_closing
 
     def close(self) -> None:
