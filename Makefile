@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+TREE := build/tree
 
 .PHONY: help demo test install lint format wheel lock clean
 
@@ -18,8 +19,10 @@ install: $(VENV)/.dev ## Set up the virtual environment for development
 lint: install ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+	@# Static tools cannot follow the installed package's mapping of folders, so they get its shape.
+	@rm -rf $(TREE) && mkdir -p $(TREE)/moalign && cp -Rp moalign/* app model index $(TREE)/moalign
+	cd $(TREE) && $(abspath $(BIN))/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache
+	cd $(TREE) && $(abspath $(BIN))/lint-imports --config $(CURDIR)/pyproject.toml --no-cache
 
 format: install ## Format the code and fix what ruff can
 	$(BIN)/ruff check --fix-only .
@@ -41,7 +44,7 @@ lock: install ## Rewrite the lock files in requirements/ (ARGS=--upgrade)
 		--no-emit-package faiss-cpu -o requirements/gpu.txt
 
 clean: ## Remove the virtual environment, builds and tools' caches
-	rm -rf $(VENV) dist .*_cache .hypothesis .schemathesis
+	rm -rf $(VENV) build dist .*_cache .hypothesis .schemathesis
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("MoAlign needs Python 3.11 or newer. Name one with: make PYTHON=python3.12 ...")'

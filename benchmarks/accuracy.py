@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.tasks import make_task, mark
-from model.settings import Settings
-from model.training.trainer import train
+from moalign.model.settings import Settings
+from moalign.model.training.trainer import train
 
 TASKS: dict[str, tuple[str, dict[str, Any]]] = {
     "db": ("fb15k-db15k", {}),
@@ -41,8 +41,11 @@ def measure(folder: Path, split: int, device: str, wrong: float = 0, **options: 
     task = make_task(folder, split=split, **options)
     seeds, count = task.seeds.copy(), round(wrong * len(task.seeds))
     seeds[:count, 1] = np.roll(seeds[:count, 1], 1)
-    version = train(task.graphs, seeds, Settings(), device=device)
-    marks, expected = mark(version, replace(task, seeds=seeds)), version.summary.expected
+    predictor = train(task.graphs, seeds, Settings(), device=device)
+    marks, expected = (
+        mark(predictor, replace(task, seeds=seeds)),
+        predictor.version.summary.expected,
+    )
     assert expected
     ranks, links = marks.whole, marks.links
     found = ranks.hits_at_1, ranks.hits_at_10, links.f1, links.calibration_error

@@ -16,9 +16,9 @@ import torch
 from PIL import Image
 from transformers import AutoTokenizer
 
-from model.features.pretrained import PictureEmbedder, TextEmbedder
-from model.features.pretrained.hub import folder_of, load_transformer
-from model.features.pretrained.vision import IMAGENET, Rescale
+from moalign.model.features.pretrained import PictureEmbedder, TextEmbedder
+from moalign.model.features.pretrained.hub import folder_of, load_transformer
+from moalign.model.features.pretrained.vision import IMAGENET, Rescale
 
 PLAIN_BATCH = 32
 ALONE = 50  # items that are also embedded one at a time, as the service does

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from model.graph.options import ReadOptions
-from model.graph.read import read_sources
+from moalign.model.readers.options import ReadOptions
+from moalign.model.readers.read import read_sources
 
 NAMESPACE = "http://example.org/"
 

@@ -13,16 +13,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from model.aligner import Aligner
-from model.aligner.changes import Pair
-from model.aligner.results import Encoding
-from model.arrays import Ints
-from model.graph.graph import Graph, Side
-from model.graph.read import read_graphs
-from model.graph.records import edited, record_of
-from model.graph.seeds import read_seeds
-from model.settings import Settings
-from model.training.trainer import train
+from moalign.model.compute.arrays import Ints
+from moalign.model.graph.graph import Graph
+from moalign.model.graph.sides import Side
+from moalign.model.live.aligner import Aligner
+from moalign.model.live.changes import Pair
+from moalign.model.live.results import Encoding
+from moalign.model.readers.read import read_graphs
+from moalign.model.readers.records import edited, record_of
+from moalign.model.readers.seeds import read_seeds
+from moalign.model.settings import Settings
+from moalign.model.training.trainer import train
 
 WITHHELD = 0.1  # of the true links' left entities
 

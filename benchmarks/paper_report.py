@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from benchmarks import paper_published as published
 from benchmarks import paper_runs as plan
 from benchmarks.paper_runs import DB, EMOJI, PAIRS, SHARES, YAGO, Run, Runs
-from model.arrays import Floats
+from moalign.model.compute.arrays import Floats
 
 METRICS = {"mrr": "MRR", "hits_at_1": "Hits@1", "hits_at_10": "Hits@10"}
 TITLES = {DB: "FB15K-DB15K", YAGO: "FB15K-YAGO15K", EMOJI: "emoji"}

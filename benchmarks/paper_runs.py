@@ -12,10 +12,11 @@ import polars as pl
 import torch
 
 from benchmarks.tasks import Task, make_task, mark, published, tables_of
-from model.graph.build import Tables, build_graph
-from model.graph.graph import Graph, Side
-from model.settings import Settings
-from model.training.trainer import train
+from moalign.model.graph.graph import Graph
+from moalign.model.graph.sides import Side
+from moalign.model.readers.build import Tables, build_graph
+from moalign.model.settings import Settings
+from moalign.model.training.trainer import train
 
 DB, YAGO, EMOJI = "fb15k-db15k", "fb15k-yago15k", "emoji"
 PAIRS = (DB, YAGO)
@@ -165,16 +166,16 @@ def measure(run: Run, folder: Path, device: str) -> dict[str, Any]:
     if run.delete or run.interfere:
         task = altered(task, run)
     wall, cpu = time.perf_counter(), time.process_time()
-    version = train(task.graphs, task.seeds, run.settings, device=device)
+    predictor = train(task.graphs, task.seeds, run.settings, device=device)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    marks = mark(version, task)
+    marks = mark(predictor, task)
     return {
         "paper": asdict(marks.paper),
         "whole": asdict(marks.whole),
         "seconds": wall,
         "cpu_seconds": cpu,
         "threads": torch.get_num_threads(),
-        "device": version.summary.device,
+        "device": predictor.version.summary.device,
         "settings": run.settings.model_dump(),
     }
 

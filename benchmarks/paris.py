@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.tasks import Task
-from model.graph.graph import Graph, Side
+from moalign.model.graph.graph import Graph
+from moalign.model.graph.sides import Side
 
 
 def prepare(task: Task, jar: Path, work: Path) -> list[object]:

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
-from app.reconcile.matching import reconcile
-from app.reconcile.protocol import BATCH_SIZE, Property, Query
-from model.aligner import Aligner
-from model.aligner.results import Entity
-from model.graph.graph import Side
+from moalign.app.service.routes.reconcile.matching import reconcile
+from moalign.app.service.routes.reconcile.protocol import BATCH_SIZE, Property, Query
+from moalign.model.graph.sides import Side
+from moalign.model.live.aligner import Aligner
+from moalign.model.live.results import Entity
 
 PAIRS = 200
 

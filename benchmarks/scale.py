@@ -16,13 +16,14 @@ import numpy as np
 
 from benchmarks.process import MOALIGN
 from benchmarks.training import cost_of
-from model.arrays import pack
-from model.graph.graph import Side
-from model.graph.seeds import read_seeds
-from model.matching.nearby import Nearby
-from model.synthetic import generate, write
-from model.training.pool import LOOSE_NEAREST, NEAREST
-from model.version import Version
+from moalign.model.blocking.vectors import VectorSearch
+from moalign.model.compute.arrays import pack
+from moalign.model.evaluation.synthetic import generate, write
+from moalign.model.graph.sides import Side
+from moalign.model.inference.predictor import Predictor
+from moalign.model.live.model import Model
+from moalign.model.readers.seeds import read_seeds
+from moalign.model.training.candidates import LOOSE_NEAREST, NEAREST
 
 SAMPLE = 1000  # of the links that were no candidates: each costs a pass over the whole graph
 
@@ -33,25 +34,28 @@ def write_graphs(entities: int, folder: Path) -> None:
 
 def accuracy(folder: Path) -> str:
     """Hits@1, F1 and the links lost to search, in percent of the hidden ones."""
-    version = Version.load(folder / "bundle", device="cpu")
+    predictor = Model.open(folder / "bundle", device="cpu").predictor
+    version = predictor.version
     hidden, ranking = read_seeds(folder / "test_links.tsv", version.graphs).pairs, version.ranking
     first = ranking.right[ranking.starts[Side.LEFT][hidden[:, 0]]] == hidden[:, 1]
     right = np.sum(ranking.partners(Side.LEFT)[hidden[:, 0]] == hidden[:, 1])
     f1 = 2 * right / (len(hidden) + version.summary.links)
     unlisted = [(a, b) for a, b in hidden[~first] if b not in ranking.right[ranking.rows(0, a)]]
     sample = np.reshape(unlisted[:: len(unlisted) // SAMPLE + 1], (-1, 2)).astype(int)
-    lost = len(unlisted) / len(hidden) * found_exactly(version, sample).sum() / max(len(sample), 1)
+    lost = (
+        len(unlisted) / len(hidden) * found_exactly(predictor, sample).sum() / max(len(sample), 1)
+    )
     return "".join(f" {100 * figure:.2f} |" for figure in (first.mean(), f1, lost))
 
 
-def found_exactly(version: Version, pairs: np.ndarray) -> np.ndarray:
+def found_exactly(predictor: Predictor, pairs: np.ndarray) -> np.ndarray:
     """Which pairs any of training's searches by vector would offer, if it were exact."""
     found = np.zeros(len(pairs), bool)
-    for side, name in product(Side, version.indexes[0]):
-        mine, theirs = (version.indexes[s][name].vectors for s in (side, side.other))
-        loose = version.ranking.partners(side.other) < 0
+    for side, name in product(Side, predictor.learned.blockers[0].vectors):
+        mine, theirs = (predictor.learned.blockers[s].vectors[name] for s in (side, side.other))
+        loose = predictor.version.ranking.partners(side.other) < 0
         for among, k in (np.ones_like(loose), NEAREST), (loose, LOOSE_NEAREST):
-            near = Nearby.of(theirs, among, effort="exact").search(mine, pairs[:, side], k)
+            near = VectorSearch.of(theirs, among, effort="exact").search(mine, pairs[:, side], k)
             found |= np.isin(pack(pairs[:, side], pairs[:, side.other]), pack(*near))
     return found
 

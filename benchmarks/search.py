@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from model.arrays import unit
-from model.graph.graph import Side
-from model.matching.nearby import Nearby
-from model.version import Version
+from moalign.model.blocking.vectors import VectorSearch
+from moalign.model.compute.arrays import unit
+from moalign.model.graph.sides import Side
+from moalign.model.live.model import Model
 
 K = 16
 QUERIES = 2000  # the time for all of a side is worked out from this many
@@ -32,7 +32,7 @@ def compare(left: np.ndarray, right: np.ndarray, device: str) -> None:
     cells, best = [f"{len(right):,} x {right.shape[1]}"], None
     for effort in ("exact", "scan", "bounded"):
         start = time.perf_counter()
-        index = Nearby.of(right, np.ones(len(right), bool), device, effort)
+        index = VectorSearch.of(right, np.ones(len(right), bool), device, effort)
         index.search(queries, np.arange(1), K)  # loads the kernels
         built = time.perf_counter()
         rows = index.search(queries, np.arange(len(queries)), K)[1].reshape(-1, K)
@@ -57,7 +57,7 @@ def main() -> None:
     print(f"| Vectors | Exact | Scan | Found (1, {K}) | Bounded | Found (1, {K}) |")
     print("|---|---|---|---|---|---|")
     for bundle in args.bundles:
-        compare(*map(Version.load(bundle).vectors, Side), args.device)
+        compare(*map(Model.open(bundle).predictor.vectors, Side), args.device)
     for count in args.random:
         compare(*random_sides(count, args.width), args.device)
 

@@ -22,12 +22,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from app.service.threads import limit_cores
 from benchmarks.process import Service, running
-from model.aligner import Aligner
-from model.features.pretrained import PictureEmbedder, TextEmbedder
-from model.graph.graph import Side
-from model.graph.record import Record
+from moalign.app.service.threads import limit_cores
+from moalign.model.features.pretrained import PictureEmbedder, TextEmbedder
+from moalign.model.graph.record import Record
+from moalign.model.graph.sides import Side
+from moalign.model.live.aligner import Aligner
 
 MAX_IDS = 50_000
 DESCRIBED = 100
@@ -120,8 +120,11 @@ def lookups(bench: Bench, queries: Sequence[Body]) -> Rows:
     )
     health = bench.wrk("/healthz", connections=CONNECTIONS).rate
     align = bench.wrk("/align", queries, CONNECTIONS).rate
-    version = bench.aligner.version
-    index, vectors = version.indexes[Side.RIGHT]["encoder"].index, version.vectors(Side.LEFT)
+    predictor = bench.aligner.model.predictor
+    index, vectors = (
+        predictor.learned.blockers[Side.RIGHT].indexes["encoder"].index,
+        predictor.vectors(Side.LEFT),
+    )
     search = 1000 / median_ms(
         lambda vector: index.search(vector[None], 10), list(vectors[:DESCRIBED])
     )
@@ -162,7 +165,7 @@ def pictured(
         for id, record in zip(ids, records, strict=True)
         if record.pictures
     ][:PICTURED]
-    sources, device = bench.aligner.version.sources, bench.aligner.version.device
+    sources, device = bench.aligner.version.sources, bench.aligner.model.predictor.device
     if not (bodies and sources.text and sources.picture):
         return
     text, picture = TextEmbedder(sources.text, device), PictureEmbedder(sources.picture, device)

@@ -24,10 +24,10 @@ import httpx
 import numpy as np
 
 from benchmarks.process import PATIENCE, running
-from index.bundle import read_version, write_version
-from model.settings import Settings
-from model.synthetic import generate
-from model.training.trainer import train
+from moalign.index.bundle import read_version, write_version
+from moalign.model.evaluation.synthetic import generate
+from moalign.model.settings import Settings
+from moalign.model.training.trainer import train
 
 ENTITIES = 300
 PAUSE = 0.05  # seconds between one client's requests

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from model.arrays import Bools, Ints, find, pack
-from model.graph.build import Tables, build_graph
-from model.graph.graph import Attribute, Graph, Side
-from model.graph.read import read_graphs
-from model.graph.seeds import read_seeds
-from model.metrics import LinkScores, RankScores, link_scores, rank_scores
-from model.version import Version
+from moalign.model.compute.arrays import Bools, Ints, find, pack
+from moalign.model.evaluation.metrics import LinkScores, RankScores, link_scores, rank_scores
+from moalign.model.graph.graph import Attribute, Graph
+from moalign.model.graph.sides import Side
+from moalign.model.inference.predictor import Predictor
+from moalign.model.readers.build import Tables, build_graph
+from moalign.model.readers.read import read_graphs
+from moalign.model.readers.seeds import read_seeds
 
 LINK_FILES = ("ent_links*", "ref_ent_ids*", "sup_ent_ids*", "links.tsv")
 
@@ -109,12 +110,12 @@ def _renumbered(pairs: Ints, numbers: Sequence[Ints]) -> Ints:
     return pairs[(pairs >= 0).all(axis=1)]
 
 
-def mark(version: Version, task: Task) -> Marks:
+def mark(predictor: Predictor, task: Task) -> Marks:
     """By the ranks of `moalign evaluate`, and each unseeded left entity's best candidate."""
-    hidden, ranking = task.hidden, version.ranking
-    whole = rank_scores(version.ranks(hidden))
+    hidden, ranking = task.hidden, predictor.version.ranking
+    whole = rank_scores(predictor.ranks(hidden))
     among = np.isin(np.arange(len(task.graphs[1])), hidden[:, 1])
-    paper = rank_scores(version.ranks(hidden, among))
+    paper = rank_scores(predictor.ranks(hidden, among))
     assert whole and paper
     best = ranking.starts[0][:-1][np.diff(ranking.starts[0]) > 0]
     best = best[~np.isin(ranking.left[best], task.seeds[:, 0])]

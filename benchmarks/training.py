@@ -21,8 +21,8 @@ import polars as pl
 from benchmarks import paris
 from benchmarks.process import MOALIGN
 from benchmarks.tasks import Task, mark, published
-from model.graph.graph import Side
-from model.version import Version
+from moalign.model.graph.sides import Side
+from moalign.model.live.model import Model
 
 SEEDS = {"fb15k-db15k": 0.2, "fb15k-yago15k": 0.2, "dbp15k-zh-en": 0.3, "countries": 0.2}
 
@@ -55,7 +55,7 @@ def compare(data: Path, work: Path, device: str, jar: Path | None, runs: int) ->
     pl.DataFrame(ids).write_csv(work / "seeds.tsv", separator="\t", include_header=False)
     command = [MOALIGN, "train", data, "--seeds", "seeds.tsv", "--out", "bundle"]
     cost = [cost_of([*command, "--device", device], work) for _ in range(runs)][-1]
-    hits = mark(Version.load(work / "bundle", device="cpu"), task).whole.hits_at_1
+    hits = mark(Model.open(work / "bundle", device="cpu").predictor, task).whole.hits_at_1
     row = f"| {data.name} | {cost} | {100 * hits:.1f} |"
     if not jar or graphs[0].pictures.height:
         return f"{row} | | |"

@@ -11,10 +11,9 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,30 +21,20 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import xxhash
-from numpy.typing import NDArray
 
-from index.errors import BundleError
-from index.vectors import VectorIndex
-
-FORMAT_VERSION = 1
+from moalign.index import format_1
+from moalign.index.errors import BundleError
+from moalign.index.schema import FORMAT_VERSION, Contents
+from moalign.index.vectors import VectorIndex
 
 _CURRENT = "CURRENT"
 _VERSIONS = "versions"
+_REBUILT = "rebuilt"
 _JOURNAL = "journal.sqlite"
 _MANIFEST = "manifest.json"
 _INCOMING = ".incoming"  # under versions/: the one being written
 _ID = re.compile(r"(?P<number>[0-9]{4,})-(?P<checksum>[0-9a-f]{16})")
 _NAME = re.compile(r"\w[\w.-]*")
-
-
-@dataclass(frozen=True)
-class Contents:
-    """What one version holds. Names such as `graphs.0.edges` become file names."""
-
-    manifest: Mapping[str, Any]
-    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
-    indexes: Mapping[str, VectorIndex] = field(default_factory=dict)
 
 
 class _NewerFormatError(BundleError):
@@ -63,7 +52,7 @@ def current_version(bundle: Path) -> str:
         pointer = bundle / _CURRENT
         if not pointer.is_file() and not _versions(bundle):
             problem = "is not a bundle" if bundle.exists() else "does not exist"
-            raise BundleError(f"{bundle} {problem}. `moalign train --out FOLDER` makes a bundle.")
+            raise BundleError(f"{bundle} {problem}. Training makes a bundle.")
         version = pointer.read_text("ascii", errors="replace").strip()
     if not _ID.fullmatch(version):
         raise _damaged(bundle, f"{_CURRENT} does not name a version")
@@ -86,12 +75,27 @@ def read_version(bundle: Path, version: str | None = None) -> Contents:
             paths = (folder / name for name in manifest["files"])
             return [(path.stem, path) for path in paths if path.suffix == suffix]
 
-        return Contents(
+        contents = Contents(
             manifest["contents"],
             {name: np.asarray(np.load(path, mmap_mode="c")) for name, path in named(".npy")},
             {name: _map_table(path) for name, path in named(".arrow")},
             {name: VectorIndex.load(path) for name, path in named(".faiss")},
         )
+    return format_1.upgraded(contents) if manifest["format_version"] == 1 else contents
+
+
+@contextmanager
+def rebuilding(bundle: Path, version: str) -> Iterator[Path]:
+    """Where a version's derived part is kept once other code has made it again.
+
+    That folder is laid out as a bundle itself, and goes with its version. Processes take turns
+    here, so that only one does the work. On a read-only disk, each does.
+    """
+    with ExitStack() as stack:
+        with suppress(OSError):
+            (bundle / _REBUILT).mkdir(exist_ok=True)
+            stack.enter_context(_locked(bundle / _REBUILT, fcntl.LOCK_EX))
+        yield bundle / _REBUILT / version
 
 
 def check_target(bundle: Path) -> None:
@@ -211,6 +215,7 @@ def _delete_versions(bundle: Path, versions: set[str]) -> None:
     for version in versions:
         folder = bundle / _VERSIONS / version
         with suppress(OSError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            shutil.rmtree(bundle / _REBUILT / version, ignore_errors=True)
             shutil.rmtree(folder)
 
 

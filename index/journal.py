@@ -8,13 +8,13 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Literal
 
-from index.errors import MoAlignError
+from moalign.index.errors import MoAlignError
 
 SCHEMA_VERSION = 1
 LOCK_TIMEOUT = 30.0  # seconds to wait for another process
@@ -28,6 +28,7 @@ CREATE TABLE changes (
     second TEXT NOT NULL,
     value TEXT
 )"""
+_INSERT = "INSERT INTO changes VALUES (?, ?, ?, ?, ?)"
 
 Kind = Literal["entity", "decision"]
 
@@ -85,18 +86,17 @@ class Journal:
 
     def append(self, kind: Kind, first: str, second: str, value: str | None) -> int:
         """Record a change, and return its position once it is on the disk."""
-        with self._writing, self._connect("write to") as database:
-            database.execute("PRAGMA synchronous = EXTRA")
-            database.execute("BEGIN IMMEDIATE")
-            if not self._has_schema(database):
-                database.execute(_SCHEMA)
-                database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-            (last,) = database.execute("SELECT max(position) FROM changes").fetchone()
-            position: int = max((last or 0) + 1, time.time_ns() // 1000)
-            row = (position, kind, first, second, value)
-            database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", row)
-            database.execute("COMMIT")
+        with self._transaction() as (database, last):
+            position = max(last + 1, time.time_ns() // 1000)
+            database.execute(_INSERT, (position, kind, first, second, value))
         return position
+
+    def adopt(self, changes: Sequence[Change]) -> None:
+        """Record another journal's changes, all or none. They keep their positions if they can."""
+        with self._transaction() as (database, last):
+            for change in changes:
+                last = max(last + 1, change.position)
+                database.execute(_INSERT, (last, *astuple(change)[1:]))
 
     def after(self, position: int, limit: int) -> tuple[list[Change], bytes]:
         """The next changes in order, and the stamp that the journal had as they were read."""
@@ -122,6 +122,19 @@ class Journal:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = self._file = None
+
+    @contextmanager
+    def _transaction(self) -> Iterator[tuple[sqlite3.Connection, int]]:
+        """With the last position. It is on the disk when the block ends."""
+        with self._writing, self._connect("write to") as database:
+            database.execute("PRAGMA synchronous = EXTRA")
+            database.execute("BEGIN IMMEDIATE")
+            if not self._has_schema(database):
+                database.execute(_SCHEMA)
+                database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+            (last,) = database.execute("SELECT max(position) FROM changes").fetchone()
+            yield database, last or 0
+            database.execute("COMMIT")
 
     def _read(self, query: str, *parameters: object) -> tuple[list[Change], bytes]:
         if not self.stamp():

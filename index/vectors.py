@@ -22,7 +22,8 @@ EXACT_UP_TO = 20_000
 _MOST_CODES = 256  # FAISS adds up their 8-bit scores in 16 bits
 _SAMPLE = 1024  # plenty to place 16 centroids in a plane
 _BATCH = 32_768  # rows held in single precision at a time
-_ITERATIONS = 6
+_ITERATIONS = 6  # of k-means: more cost time, and find no more
+_POINTS = 40  # for each list's centroid: FAISS warns below 39
 _LIST, _PROBES = 1024, 20  # the vectors in an inverted list, and the lists that a query reads
 
 Effort = Literal["exact", "scan", "bounded"]
@@ -98,7 +99,7 @@ def _coded(vectors: NDArray[Any], rows: NDArray[Any], lists: int) -> faiss.Index
         index.pq.cp.niter = _ITERATIONS
     if inverted:
         index.nprobe, index.cp.niter = _PROBES, _ITERATIONS
-    sample = rows[np.linspace(0, len(rows) - 1, max(_SAMPLE, 40 * lists), dtype=int)]
+    sample = rows[np.linspace(0, len(rows) - 1, max(_SAMPLE, _POINTS * lists), dtype=int)]
     index.train(vectors[sample].astype(np.float32))
     trained: faiss.Index = index
     return trained

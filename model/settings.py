@@ -1,4 +1,4 @@
-"""Everything that `--set` can change, and the named presets."""
+"""Everything that a user can set, and the named presets."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from model.errors import InputError
+from moalign.model.errors import InputError
 
 Count = Annotated[int, Field(ge=0, le=4096)]
 Size = Annotated[int, Field(ge=1, le=4096)]
@@ -87,7 +87,7 @@ class Settings(BaseModel):
 
     @classmethod
     def of(
-        cls, preset: str = "default", overrides: Mapping[str, str] = MappingProxyType({})
+        cls, preset: str = "default", overrides: Mapping[str, object] = MappingProxyType({})
     ) -> Self:
         """A preset with a user's changes, or an InputError that names the wrong one."""
         if preset not in PRESETS:

@@ -37,7 +37,7 @@ def data_folder():
 @pytest.fixture(scope="session")
 def sample_folder(tmp_path_factory):
     """A synthetic task, to be read only: left/, right/, seeds.tsv and test_links.tsv."""
-    from model.synthetic import generate, write
+    from moalign.model.evaluation.synthetic import generate, write
 
     folder = tmp_path_factory.mktemp("sample")
     write(generate(300), folder)
@@ -54,7 +54,7 @@ def gold_links(sample_folder):
 @pytest.fixture(scope="session")
 def quick_settings():
     """The defaults, without pretrained models."""
-    from model.settings import Settings
+    from moalign.model.settings import Settings
 
     return Settings(text_model="none", picture_model="patches")
 
@@ -62,14 +62,16 @@ def quick_settings():
 @pytest.fixture(scope="session")
 def trained_bundle(tmp_path_factory, sample_folder, quick_settings):
     """The sample's bundle, to be read only."""
-    from model.graph.read import read_graphs
-    from model.graph.seeds import read_seeds
-    from model.training.trainer import train
+    from moalign.model.inference.storage import save
+    from moalign.model.readers.read import read_graphs
+    from moalign.model.readers.seeds import read_seeds
+    from moalign.model.training.trainer import train
 
-    graphs = read_graphs([sample_folder]).graphs
+    inputs = read_graphs([sample_folder])
+    graphs = inputs.graphs
     seeds = read_seeds(sample_folder / "seeds.tsv", graphs).pairs
     folder = tmp_path_factory.mktemp("trained")
-    train(graphs, seeds, quick_settings, device="cpu").save(folder)
+    save(train(graphs, seeds, quick_settings, originals=inputs.originals, device="cpu"), folder)
     return folder
 
 

@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
-from app.cli import demo, evaluate, export, inspect, serve, train
-from app.cli.terminal import note, say
-from index.errors import MoAlignError
+from moalign.app.cli import demo, evaluate, export, inspect, serve, train
+from moalign.app.cli.inputs import FLAGS
+from moalign.app.cli.terminal import note, say
+from moalign.index.errors import MoAlignError
+from moalign.model.errors import ARGUMENTS
 
 cli = typer.Typer(
     no_args_is_help=True,
@@ -52,11 +54,14 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Libraries' own bars would fight with ours, and fill a log.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    spelled = ARGUMENTS.set(FLAGS)
     try:
         cli(prog_name="moalign")  # typer itself is quiet about Ctrl-C and a closed pipe
     except (MoAlignError, OSError, MemoryError) as error:
         note(f"Error: {_explanation(error)}")
         sys.exit(1)
+    finally:
+        ARGUMENTS.reset(spelled)
 
 
 def _explanation(error: Exception) -> str:

@@ -3,11 +3,11 @@
 import tempfile
 from pathlib import Path
 
-from app.cli.evaluate import evaluate
-from app.cli.options import Device, Host, Port
-from app.cli.serve import serve
-from app.cli.terminal import say
-from app.cli.train import train
+from moalign.app.cli.evaluate import evaluate
+from moalign.app.cli.options import Device, Host, Port
+from moalign.app.cli.serve import serve
+from moalign.app.cli.terminal import say
+from moalign.app.cli.train import train
 
 # Without pretrained models it needs no download, and starts in seconds.
 SETTINGS = ["text_model=none", "picture_model=patches"]
@@ -15,7 +15,7 @@ SETTINGS = ["text_model=none", "picture_model=patches"]
 
 def demo(host: Host = None, port: Port = None, device: Device = "auto") -> None:
     """Train on a small synthetic sample, then serve it."""
-    from model.synthetic import generate, write
+    from moalign.model.evaluation.synthetic import generate, write
 
     with tempfile.TemporaryDirectory(prefix="moalign-demo-") as folder:
         sample, bundle = Path(folder, "sample"), Path(folder, "bundle")

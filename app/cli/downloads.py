@@ -10,9 +10,9 @@ from pathlib import Path
 
 import httpx
 
-from app.cli.terminal import progress_display
-from model.features.pretrained.cache import cache_folder
-from model.graph.limits import PICTURE_BYTES
+from moalign.app.cli.terminal import progress_display
+from moalign.model.features.pretrained.cache import cache_folder
+from moalign.model.readers.limits import PICTURE_BYTES
 
 CONNECTIONS = 8
 REDIRECTS = 5

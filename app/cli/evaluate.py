@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli import inputs
-from app.cli.options import Bundle, Device
-from app.cli.startup import preload
-from app.cli.terminal import remark, say, table
-from model.errors import InputError
+from moalign.app.cli import inputs
+from moalign.app.cli.options import Bundle, Device
+from moalign.app.cli.startup import preload
+from moalign.app.cli.terminal import remark, say, table
+from moalign.model.errors import InputError
 
 if TYPE_CHECKING:
-    from model.aligner.results import Evaluation
+    from moalign.model.live.results import Evaluation
 
 
 def evaluate(
@@ -30,19 +30,19 @@ def evaluate(
     encoding: inputs.Encoding = None,
 ) -> None:
     """Score a bundle against links that are known to be true."""
-    preload("model.aligner")
+    preload("moalign.model.live.aligner")
     import numpy as np
 
-    from model.aligner import Aligner
-    from model.aligner.retraining import with_journal
-    from model.graph.seeds import read_seeds
+    from moalign.model.live.aligner import Aligner
+    from moalign.model.live.retraining import with_journal
+    from moalign.model.readers.seeds import read_seeds
 
     with closing(Aligner.open(bundle, device)) as aligner:
         # The file may name entities that were added, or removed, since training.
         no_pairs = np.empty((0, 2), np.int64)
         trained = aligner.version.graphs[0], aligner.version.graphs[1]
         graphs = with_journal(bundle, trained, no_pairs, no_pairs).graphs
-        truth = read_seeds(pairs, graphs, encoding)
+        truth = read_seeds(pairs, graphs, inputs.read_options(encoding=encoding))
         if not len(truth.pairs):
             raise InputError(f"{pairs} holds no pairs.")
         remark(*truth.notes)

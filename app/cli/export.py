@@ -8,10 +8,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from app.cli.options import Bundle
-from app.cli.startup import preload
-from model.errors import InputError
+from moalign.app.cli.options import Bundle
+from moalign.app.cli.startup import preload
+from moalign.model.errors import InputError
 
+# As in `app.export`, which is slow to import.
 FormatName = Literal["tsv", "csv", "xlsx", "parquet", "nt", "sssom", "oaei"]
 
 
@@ -30,6 +31,9 @@ def export(
     min_probability: Annotated[
         float | None, typer.Option(min=0, max=1, help="Leave out the pairs below this.")
     ] = None,
+    joined: Annotated[
+        bool, typer.Option("--joined", help="Write both sides' columns, and the unmatched rows.")
+    ] = False,
     unmatched: Annotated[
         bool, typer.Option("--unmatched", help="Write the entities without a match instead.")
     ] = False,
@@ -38,8 +42,9 @@ def export(
     ] = False,
 ) -> None:
     """Write the links, with their probabilities and labels."""
-    from app.export import FORMATS, entities, format_for, write_links, write_table
-    from index.bundle import current_version
+    from moalign.app.export import FORMATS, check, format_for, write
+    from moalign.app.export.contents import Content, table_of
+    from moalign.index.bundle import current_version
 
     name = format or (format_for(output) if output else "tsv")
     if name is None:
@@ -49,29 +54,30 @@ def export(
         )
     if output and not output.parent.is_dir():
         raise InputError(f"{output}: there is no folder {output.parent}.")
-    if unmatched + embeddings + bool(top) > 1 or (embeddings and min_probability is not None):
+    if joined + unmatched + embeddings + bool(top) > 1 or (
+        embeddings and min_probability is not None
+    ):
         raise InputError(
-            "--top, --unmatched and --embeddings each choose what to write: give one at most. "
+            "--top, --joined, --unmatched and --embeddings each choose what to write: give one at "
+            "most. "
             "--min-probability does not apply to --embeddings."
         )
-    if top and name == "nt":
-        raise InputError(
-            "owl:sameAs would state every --top candidate as a fact. Use sssom or tsv."
-        )
+    flags: dict[Content, bool] = {
+        "joined": joined,
+        "unmatched": unmatched,
+        "embeddings": embeddings,
+    }
+    content: Content = next((content for content, chosen in flags.items() if chosen), "links")
+    check(content, name, top)
     if FORMATS[name].binary and output is None and sys.stdout.isatty():
         raise InputError(f"The {name} format is not text. Name a file with -o.")
 
     current_version(bundle)  # a mistyped path should not wait for torch
-    preload("model.aligner")
-    from model.aligner import Aligner
+    preload("moalign.model.live.aligner")
+    from moalign.model.live.aligner import Aligner
 
     with closing(Aligner.open(bundle, device="cpu")) as aligner:
-        if embeddings:
-            data = write_table(entities.embeddings(aligner), name)
-        elif unmatched:
-            data = write_table(entities.unmatched(aligner, min_probability), name)
-        else:
-            data = write_links(aligner.links(top, min_probability), name)
+        data = write(table_of(aligner, content, top, min_probability), content, name, top)
     if output is None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()

@@ -1,14 +1,17 @@
 """The options that tell `train` and `inspect` how to read their files."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from model.errors import InputError
+from moalign.model.errors import InputError
 
 if TYPE_CHECKING:
-    from model.graph.options import ReadOptions
+    from moalign.model.readers.options import ReadOptions
 
 
 def _option(*names: str, **settings: Any) -> Any:
@@ -45,32 +48,59 @@ Download = Annotated[
 ]
 
 
+FLAGS = {
+    "types": "--type",
+    "roles": "--role COLUMN=ROLE",
+    **{name: f"--{name}" for name in ("seeds", "device", "ray", "sheet", "encoding")},
+    **{
+        name: f"--{name.replace('_', '-')}"
+        for name in ("decimal_comma", "day_first", "download_pictures")
+    },
+}
+"""What messages call the arguments of `moalign.link` here."""
+
+
+def reads_graphs(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of `read_options`, in place of its parameter `options`."""
+    shared = signature(read_options).parameters
+
+    @wraps(command)
+    def with_options(*arguments: Any, **named: Any) -> None:
+        options = read_options(**{name: named.pop(name) for name in shared if name in named})
+        command(*arguments, options=options, **named)
+
+    own = [each for each in signature(command).parameters.values() if each.name != "options"]
+    parameters = [*own, *shared.values()]
+    vars(with_options)["__signature__"] = Signature(parameters)
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options
+
+
 def read_options(
-    types: list[str] | None = None,
-    roles: list[str] | None = None,
-    left_edges: Path | None = None,
-    right_edges: Path | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    decimal_comma: bool | None = None,
-    day_first: bool | None = None,
-    download: bool = False,
+    types: Types = None,
+    roles: Roles = None,
+    left_edges: LeftEdges = None,
+    right_edges: RightEdges = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    decimal_comma: DecimalComma = None,
+    day_first: DayFirst = None,
+    download: Download = False,
 ) -> "ReadOptions":
-    from model.graph.options import ReadOptions, Role
+    from moalign.model.readers.options import ReadOptions, roles_of
 
     if download:
-        from app.cli.downloads import download_pictures
+        from moalign.app.cli.downloads import download_pictures
 
     chosen = {}
     for given in roles or ():
-        column, _, role = (part.strip() for part in given.rpartition("="))
-        if not column or role.lower() not in get_args(Role):
-            known = ", ".join(get_args(Role))
-            raise InputError(f"--role {given}: write COLUMN=ROLE, with one of {known}.")
-        chosen[column] = cast(Role, role.lower())
+        column, _, role = given.rpartition("=")
+        if not column.strip():
+            raise InputError(f"--role {given}: write COLUMN=ROLE.")
+        chosen[column] = role
     return ReadOptions(
         types=tuple(types or ()),
-        roles=chosen,
+        roles=roles_of(chosen),
         edges=(left_edges, right_edges),
         sheet=sheet,
         encoding=encoding,

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from app.cli.options import Bundle, Device, Host, Port
-from app.cli.startup import preload
+from moalign.app.cli.options import Bundle, Device, Host, Port
+from moalign.app.cli.startup import preload
 
 
 def serve(
@@ -18,7 +18,7 @@ def serve(
     device: Device = "auto",
 ) -> None:
     """Serve a bundle to people, programs and OpenRefine."""
-    preload("app.service.server")
-    from app.service import server
+    preload("moalign.app.service.server")
+    from moalign.app.service import server
 
     server.serve(bundle, host=host, port=port, workers=workers, device=device)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from model.progress import Progress
+from moalign.model.compute.progress import Progress
 
 # Control codes but the line feed, the marks that reorder a line, and undecodable file names.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -1,5 +1,5 @@
-"""Links, unmatched entities and embeddings, in the formats that other tools read."""
+"""Links and the other results, in the formats that other tools read."""
 
-from app.export.formats import FORMATS, Format, format_for, write_links, write_table
+from moalign.app.export.formats import FORMATS, Format, FormatName, check, format_for, write
 
-__all__ = ["FORMATS", "Format", "format_for", "write_links", "write_table"]
+__all__ = ["FORMATS", "Format", "FormatName", "check", "format_for", "write"]

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
-from app.export import mappings, tables
-from model.errors import InputError
-from model.graph.files import stem_and_format
+from moalign.app.export import mappings, tables
+from moalign.app.export.contents import Content
+from moalign.model.errors import InputError
+from moalign.model.readers.files import stem_and_format
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Format:
     binary: bool = False
 
 
+FormatName = Literal["tsv", "csv", "xlsx", "parquet", "nt", "sssom", "oaei"]
+DECIMALS = 6  # that single precision holds
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 FORMATS = {
     "tsv": Format(".tsv", "text/tab-separated-values", tables.tsv),
@@ -41,15 +45,19 @@ def format_for(path: Path) -> str | None:
     return max(fitting, key=lambda key: len(FORMATS[key].suffix), default=None)
 
 
-def write_links(links: pl.DataFrame, name: str) -> bytes:
-    """`links` is what `Aligner.links` gives."""
-    rounded = pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round(6)
-    return FORMATS[name].write(links.with_columns(rounded))
-
-
-def write_table(table: pl.DataFrame, name: str) -> bytes:
-    """Any other table, such as one of entities."""
-    if not FORMATS[name].any_table:
+def check(content: Content, name: str, top: int | None = None) -> None:
+    """Raise unless the format can hold that."""
+    if content != "links" and not FORMATS[name].any_table:
         others = ", ".join(key for key, format in FORMATS.items() if format.any_table)
-        raise InputError(f"The {name} format can only hold links. Use one of {others}.")
-    return FORMATS[name].write(table)
+        raise InputError(f"The {name} format can only hold links. Use one of {others}.", "format")
+    if top and name == "nt":
+        raise InputError(
+            "owl:sameAs would state every candidate as a fact. Use sssom or tsv.", "top"
+        )
+
+
+def write(table: pl.DataFrame, content: Content, name: str, top: int | None = None) -> bytes:
+    """`table` is what `table_of` gave for that content."""
+    check(content, name, top)
+    scores = pl.selectors.by_name("probability", "similarity", require_all=False)
+    return FORMATS[name].write(table.with_columns(scores.cast(pl.Float64).round(DECIMALS)))

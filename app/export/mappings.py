@@ -8,9 +8,9 @@ from xml.sax.saxutils import quoteattr
 import polars as pl
 import yaml
 
-from app.export.tables import tsv
-from model.graph.graph import Side
-from model.graph.ids import iri_of
+from moalign.app.export.tables import tsv
+from moalign.model.graph.sides import Side
+from moalign.model.readers.ids import iri_of
 
 OWL = "http://www.w3.org/2002/07/owl#"
 ALIGNMENT = "http://knowledgeweb.semanticweb.org/heterogeneity/alignment#"

@@ -2,9 +2,11 @@
 
 import io
 
+import orjson
 import polars as pl
 
-from model.errors import InputError
+from moalign.model.errors import InputError
+from moalign.model.readers.values import as_text
 
 SHEET_ROWS = 2**20 - 1  # below the header
 PLAIN_NUMBER = r"^-\d+(\.\d+)?$"
@@ -39,7 +41,7 @@ def xlsx(table: pl.DataFrame) -> bytes:
     sheet = book.create_sheet("MoAlign")
     sheet.freeze_panes = "A2"
 
-    def as_text(text: str) -> object:
+    def kept_as_text(text: str) -> object:
         if not text.startswith(("=", "#")):  # else openpyxl would store a formula or an error
             return text
         cell = WriteOnlyCell(sheet, text)
@@ -49,18 +51,27 @@ def xlsx(table: pl.DataFrame) -> bytes:
     sheet.append(table.columns)
     table = _flat(table).with_columns(pl.col(pl.String).str.replace_all(NOT_IN_XML, "\ufffd"))
     for row in table.iter_rows():
-        sheet.append([as_text(value) if isinstance(value, str) else value for value in row])
+        sheet.append([kept_as_text(value) if isinstance(value, str) else value for value in row])
     book.save(file := io.BytesIO())
     return file.getvalue()
 
 
 def _flat(table: pl.DataFrame) -> pl.DataFrame:
-    """A vector becomes one cell, written as a JSON list."""
-    return table.with_columns(
-        ("[" + column.cast(pl.List(pl.String)).list.join(",") + "]").alias(column.name)
-        for column in table
-        if isinstance(column.dtype, pl.Array)
-    )
+    """A vector or any other nested value becomes one cell of JSON, and a category its text."""
+
+    def flat(column: pl.Series) -> pl.Series:
+        if isinstance(column.dtype, pl.Array) and column.dtype.inner.is_float():
+            return ("[" + column.cast(pl.List(pl.String)).list.join(",") + "]").alias(column.name)
+        if column.dtype.is_nested():
+            cells = [v if v is None else orjson.dumps(v, str).decode() for v in column.to_list()]
+            return pl.Series(column.name, cells, pl.String)
+        if column.dtype == pl.Duration or getattr(
+            column.dtype, "time_zone", None
+        ):  # no sheet holds them
+            return pl.Series(column.name, map(as_text, column), pl.String)
+        return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+
+    return table.with_columns(map(flat, table))
 
 
 def _defused(table: pl.DataFrame) -> pl.DataFrame:

@@ -5,12 +5,12 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import Future
 
-from app.service.monitoring import BATCHES
-from app.service.schemas import Description
-from app.service.threads import pool
-from model.aligner import Aligner
-from model.aligner.results import SIDES, Encoding
-from model.errors import InputError
+from moalign.app.service.middleware.monitoring import BATCHES
+from moalign.app.service.schemas import Description
+from moalign.app.service.threads import pool
+from moalign.model.errors import InputError
+from moalign.model.live.aligner import Aligner
+from moalign.model.live.results import SIDES, Encoding
 
 MAX_BATCH = 32
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from model.aligner import Aligner
-from model.graph.graph import Side
+from moalign.model.graph.sides import Side
+from moalign.model.live.aligner import Aligner
 
 EXAMPLE_ID = "example-1"
 EXAMPLE_SIZE = 3

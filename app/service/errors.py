@@ -9,10 +9,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from index.errors import MoAlignError
-from index.journal import DiskFullError
-from model.aligner.errors import NotFoundError
-from model.errors import InputError
+from moalign.index.errors import MoAlignError
+from moalign.index.journal import DiskFullError
+from moalign.model.errors import InputError
+from moalign.model.live.errors import NotFoundError
 
 _STATUS = {NotFoundError: 404, InputError: 422, DiskFullError: 507, MoAlignError: 503}
 

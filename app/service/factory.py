@@ -9,17 +9,16 @@ from pathlib import Path
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from app.reconcile import routes as reconcile
-from app.review import routes as review
-from app.service import documentation
-from app.service.admission import Admission
-from app.service.errors import RESPONSES, handle_errors
-from app.service.guard import Guard
-from app.service.monitoring import Monitor
-from app.service.routes import alignment, live, probes
-from app.service.routing import JsonRoutes
-from app.service.runtime import Runtime
-from app.service.settings import ServiceSettings
+from moalign.app.service import documentation
+from moalign.app.service.errors import RESPONSES, handle_errors
+from moalign.app.service.middleware.admission import Admission
+from moalign.app.service.middleware.guard import Guard
+from moalign.app.service.middleware.monitoring import Monitor
+from moalign.app.service.middleware.routing import JsonRoutes
+from moalign.app.service.routes import alignment, exports, live, probes, review
+from moalign.app.service.routes.reconcile import routes as reconcile
+from moalign.app.service.runtime import Runtime
+from moalign.app.service.settings import ServiceSettings
 
 
 def create_app(bundle: Path, settings: ServiceSettings | None = None) -> FastAPI:
@@ -46,7 +45,7 @@ def create_app(bundle: Path, settings: ServiceSettings | None = None) -> FastAPI
         telemetry={"tracing": False, "metrics": False, "logs": False},  # URLs can hold the read key
     )
     app.state.runtime, app.state.settings = runtime, chosen
-    for module in probes, alignment, live, reconcile, review:
+    for module in probes, alignment, live, exports, reconcile, review:
         app.include_router(module.router)
     app.include_router(review.page)
     handle_errors(app)

@@ -7,12 +7,12 @@ from typing import Annotated, TypeVar, TypeVarTuple
 
 from fastapi import Depends, Request
 
-from app.service.monitoring import SWAPS, describe, log
-from app.service.threads import pool
-from index.bundle import current_version
-from index.errors import BundleError
-from model.aligner import Aligner
-from model.version import Version
+from moalign.app.service.middleware.monitoring import SWAPS, describe, log
+from moalign.app.service.threads import pool
+from moalign.index.bundle import current_version
+from moalign.index.errors import BundleError
+from moalign.model.live.aligner import Aligner
+from moalign.model.live.model import Model
 
 RETRY_SECONDS = 30  # a version that was refused may only have been half copied
 
@@ -67,7 +67,7 @@ class Runtime:
 
     async def _swap(self, version: str) -> None:
         def prepared() -> Aligner:
-            loaded = Version.load(self._bundle, version, self._device)
+            loaded = Model.open(self._bundle, version, self._device)
             aligner = Aligner(loaded, self.aligner.journal)
             aligner.warm()
             aligner.refresh()

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from model.aligner.results import DEFAULT_TOP_K, GraphName, Verdict
-from model.graph.record import Neighbour, Record
-from model.graph.values import spell
+from moalign.model.graph.record import Neighbour, Record
+from moalign.model.live.results import DEFAULT_TOP_K, GraphName, Verdict
+from moalign.model.readers.values import spell
 
 MAX_NAME = 2_000  # characters of an id, or of the name of an attribute, relation or type
 MAX_TEXT = 100_000

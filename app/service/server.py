@@ -17,10 +17,10 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from app.service.protocol import Http
-from app.service.settings import SHARED_METRICS, ServiceSettings
-from index.bundle import read_version
-from index.errors import MoAlignError
+from moalign.app.service.protocol import Http
+from moalign.app.service.settings import SHARED_METRICS, ServiceSettings
+from moalign.index.bundle import read_version
+from moalign.index.errors import MoAlignError
 
 SWITCH_INTERVAL = 0.001  # seconds for which model work can keep the event loop waiting, each time
 SILENCE_SECONDS = 60  # after which a worker counts as hung
@@ -105,8 +105,8 @@ def _supervise(config: uvicorn.Config, listener: socket.socket) -> None:
 
 def _load(bundle: Path, settings: ServiceSettings, url: str) -> FastAPI:
     """Late imports let a bad setting be refused at once, and keep a supervisor small."""
-    from app.service.factory import create_app
-    from app.service.threads import limit_cores
+    from moalign.app.service.factory import create_app
+    from moalign.app.service.threads import limit_cores
 
     limit_cores(settings.threads)
     app = create_app(bundle, settings)

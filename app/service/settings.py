@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from model.errors import InputError
+from moalign.model.errors import InputError
 
 PREFIX = "MOALIGN_"
 SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"  # names the folder where workers pool their counts

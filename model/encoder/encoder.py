@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.arrays import Floats, Ints, unit
-from model.encoder.grounding import Grounding
-from model.encoder.inputs import TYPE_FEATURES, Inputs
-from model.encoder.layers import Square
-from model.encoder.network import MoAlign
-from model.features.profiles import Profiles
-from model.features.projection import tensor
-from model.graph.graph import Side
-from model.settings import Settings
+from moalign.model.compute.arrays import Floats, Ints, unit
+from moalign.model.compute.tensors import tensor
+from moalign.model.encoder.grounding import Grounding
+from moalign.model.encoder.inputs import TYPE_FEATURES, Inputs
+from moalign.model.encoder.layers import Square
+from moalign.model.encoder.network import MoAlign
+from moalign.model.features.profiles import Profiles
+from moalign.model.graph.sides import Side
+from moalign.model.settings import Settings
 
 CPU_CHUNK, GPU_CHUNK = 192, 4096  # entities a pass: a CPU wants them in its cache
 

@@ -8,19 +8,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.arrays import Floats, Ints, best_first, owners, spans, top, totals, unit
-from model.encoder.grounding import Grounding
-from model.encoder.tokens import LAMBDA, TRAITS, Batch, Triples, standardise
-from model.features.profiles import Profiles
-from model.features.projection import tensor
-from model.graph.graph import Side
-from model.matching.evidence import KIND_WIDTH
-from model.settings import Settings
-from model.sparse import Sparse
+from moalign.model.compute.arrays import Floats, Ints, best_first, owners, spans, top, totals, unit
+from moalign.model.compute.sparse import Sparse
+from moalign.model.compute.tensors import tensor
+from moalign.model.encoder.grounding import Grounding
+from moalign.model.encoder.tokens import LAMBDA, TRAITS, Batch, Triples, standardise
+from moalign.model.features.profiles import Profiles
+from moalign.model.features.signature import KIND_WIDTH
+from moalign.model.graph.sides import Side
+from moalign.model.settings import Settings
 
 TYPE_FEATURES = KIND_WIDTH
 NUMBER, SPELLING, MEANING, PICTURE, LAYOUT = range(5)  # the types of values
 VALUE_TYPES = 5
+FAN_DAMPING = 0.3  # the power by which a neighbour that many share tells less
+UNLINKED_WORTH = 0.15  # of a neighbour without a link, whose code is only an echo of others'
+TRAIT_SCALE = 3  # brings logarithms of counts to about 1, and gives a type's trait as much weight
+SCRAMBLER = 2654435761  # Knuth's multiplier: an order of the neighbours that means nothing
 
 
 @dataclass(frozen=True)
@@ -135,16 +139,18 @@ def _neighbours(
     """The most telling neighbours: linked, rare, and in a role that the other graph mirrors."""
     edges = profiles.edges
     mirrored = grounding.mirrored[side][edges.role]
-    telling = np.sqrt(mirrored) / edges.fan**0.3
+    telling = np.sqrt(mirrored) / edges.fan**FAN_DAMPING
     role_row = edges.strongest(telling)
     linked = grounding.linked[side][edges.neighbour]
-    kept = top(edges.entity, telling[role_row] * (linked + 0.15), settings.neighbours)
+    kept = top(edges.entity, telling[role_row] * (linked + UNLINKED_WORTH), settings.neighbours)
     neighbour, role_row = edges.neighbour[kept], role_row[kept]
     rarity, degree = (
-        np.log(edges.fan[role_row]) / 3,
-        np.log(np.diff(edges.starts)[edges.entity[kept]]) / 3,
+        np.log(edges.fan[role_row]) / TRAIT_SCALE,
+        np.log(np.diff(edges.starts)[edges.entity[kept]]) / TRAIT_SCALE,
     )
-    traits = np.stack([linked[kept], rarity, np.log(mirrored[role_row]) / 3, degree], axis=1)
+    traits = np.stack(
+        [linked[kept], rarity, np.log(mirrored[role_row]) / TRAIT_SCALE, degree], axis=1
+    )
     table, row = grounding.content[side], neighbour
     if few:
         table, row = table[neighbour], np.arange(len(neighbour))
@@ -152,7 +158,7 @@ def _neighbours(
     tokens = _Tokens(
         edges.entity[kept], row, name, traits, VALUE_TYPES + grounding.types[side][neighbour]
     )
-    reference_order = (neighbour.astype(np.int64) + settings.seed) * 2654435761 % 2**24
+    reference_order = (neighbour.astype(np.int64) + settings.seed) * SCRAMBLER % 2**24
     return tokens, reference_order.astype(np.float32), table
 
 
@@ -163,15 +169,13 @@ def _values(side: Side, profiles: Profiles, grounding: Grounding, settings: Sett
     """Numbers on a shared scale, the spelling of text, and what a text model makes of it."""
     facts, first, scales = profiles.facts, grounding.first_names[2 + side], grounding.scales
     entity, is_text = owners(facts.starts), np.isnan(facts.number)
-    rule = scales.rule[side][facts.attribute]
-    rows: Ints = np.flatnonzero((rule >= 0) & ~is_text)
-    rows = rows[top(entity[rows], -rule[rows].astype(np.float32), settings.values)]
+    rank = scales.rank[side][facts.attribute]
+    rows: Ints = np.flatnonzero((rank >= 0) & ~is_text)
+    rows = rows[top(entity[rows], -rank[rows].astype(np.float32), settings.values)]
     numbers = scales.content(side, facts.attribute[rows], facts.number[rows])
     parts = [(entity[rows], first + facts.attribute[rows], NUMBER, numbers)]
 
-    rules = scales.rules
-    priority = np.full(rules.table.shape[side], -len(rules.left), np.float32)
-    np.maximum.at(priority, (rules.left, rules.right)[side], -np.arange(len(rules.left)))
+    priority = grounding.priority[side]
     rows = np.flatnonzero(is_text)
     rows = rows[top(entity[rows], priority[facts.attribute[rows]], settings.texts)]
     spelling = _sketch(facts.grams, rows, settings.width)
@@ -204,7 +208,7 @@ def _joined(parts: Sequence[Part]) -> Found | None:
     entity, name = (np.concatenate([part[field] for part in parts]) for field in (0, 1))
     type = np.concatenate([np.full(len(part[0]), part[2]) for part in parts])
     table = np.concatenate([part[3] for part in parts], dtype=np.float16)
-    traits = 3 * np.eye(TRAITS)[type % TRAITS]
+    traits = TRAIT_SCALE * np.eye(TRAITS)[type % TRAITS]
     return _Tokens(entity, np.arange(len(entity)), name, traits, type), np.zeros(len(entity)), table
 
 

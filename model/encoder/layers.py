@@ -4,9 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from model.settings import Settings
+from moalign.model.settings import Settings
 
-TYPE_WIDTH = 64
+TYPE_WIDTH = 64  # of the type embedding: a little wider than its features
+DAMPING = 4  # of the type's and the rows' part in attention, so that it starts nearly even
+GAIN_PACE = 3  # a stage's gain is one number, and must move far in few steps
 HEAD_WIDTH = 32  # of self-attention
 MASKED = -1e4  # m of Eq. 8
 
@@ -19,7 +21,7 @@ class Square(nn.Module):
     """
 
     start: Tensor
-    PACE = 0.03
+    PACE = 0.03  # of the other weights' rate
 
     def __init__(self, start: Tensor) -> None:
         super().__init__()
@@ -53,7 +55,7 @@ class Prefix(nn.Module):
 
     def forward(self, type: Tensor) -> tuple[Tensor, ...]:
         """Keys and values, as [batch, length, width]."""
-        vectors = self.project(type) / 4 if self.project else type[:, :0]
+        vectors = self.project(type) / DAMPING if self.project else type[:, :0]
         length = vectors.shape[1] // sum(self.widths)
         return tuple(vectors.view(len(type), length, sum(self.widths)).split(self.widths, -1))
 
@@ -104,7 +106,7 @@ class Stage(nn.Module):
         """`rows`: [batch, 2, width]. `keys` are roles and `values` content, by triple."""
         batch, triples, width = values.shape
         prefix_key, prefix_value = self.prefix(type)
-        query = split(self.query(rows / 4), self.heads)
+        query = split(self.query(rows / DAMPING), self.heads)
         key = split(torch.cat([self.key(keys), prefix_key], 1), self.heads)
         m = functional.pad(torch.where(real, 0.0, MASKED), (0, prefix_key.shape[1]))
         weights = ((query @ key.mT + m[:, None, None]) / query.shape[-1] ** 0.5).softmax(-1)
@@ -114,7 +116,7 @@ class Stage(nn.Module):
         heads = torch.einsum("bhrd,dhk->bhrk", pooled.view(batch, self.heads, 2, width), value)
         heads = heads + weights[..., triples:] @ split(prefix_value, self.heads)
         attended: Tensor = heads.transpose(1, 2).flatten(2) @ self.output()
-        return attended * (3 * self.gain).exp() * real.any(1)[:, None, None]
+        return attended * (GAIN_PACE * self.gain).exp() * real.any(1)[:, None, None]
 
 
 class FeedForward(nn.Module):

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from model.settings import Settings
+from moalign.model.settings import Settings
 
 
 def literal_loss(left: Tensor, right: Tensor) -> Tensor:

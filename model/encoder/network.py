@@ -4,10 +4,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from model.encoder.layers import TYPE_WIDTH, FeedForward, SelfAttention, Stage, quiet
-from model.encoder.sequence import TYPE_CODE, attention_mask, pairs, position_codes
-from model.encoder.tokens import LAMBDA, MODALITIES, TRAITS, Batch
-from model.settings import Settings
+from moalign.model.encoder.layers import (
+    DAMPING,
+    TYPE_WIDTH,
+    FeedForward,
+    SelfAttention,
+    Stage,
+    quiet,
+)
+from moalign.model.encoder.sequence import TYPE_CODE, attention_mask, pairs, position_codes
+from moalign.model.encoder.tokens import LAMBDA, MODALITIES, TRAITS, Batch
+from moalign.model.settings import Settings
+
+# The scales that these start at: small, so that an untrained network is the mean of its content.
+ROW_START, LABEL_START, TRAIT_START = 0.2, 0.1, 0.3
 
 
 class Layer(nn.Module):
@@ -60,10 +70,12 @@ class MoAlign(nn.Module):
         self.settings = settings
         width, role_width = settings.width, settings.role_width
         self.type_embedding = nn.Linear(type_features, TYPE_WIDTH)
-        self.rows = quiet(TYPE_WIDTH, 2 * width, 0.2)
-        self.label = nn.Parameter(torch.full((2, 1), 0.1))
+        self.rows = quiet(TYPE_WIDTH, 2 * width, ROW_START)
+        self.label = nn.Parameter(torch.full((2, 1), LABEL_START))
         self.head = quiet(TYPE_WIDTH, 3 * role_width)
-        self.traits = nn.ModuleDict({key: quiet(TRAITS, role_width, 0.3) for key in MODALITIES})
+        self.traits = nn.ModuleDict(
+            {key: quiet(TRAITS, role_width, TRAIT_START) for key in MODALITIES}
+        )
         self.names = nn.Embedding(names, role_width)
         self.modality = nn.Embedding(TYPE_CODE + 1, role_width)
         self.structure = nn.Embedding(2 * settings.neighbours + 2, role_width)
@@ -76,7 +88,7 @@ class MoAlign(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         """[batch, 2, width]: the entity and context embeddings, each of length 1."""
         type = self.type_embedding(batch.type * self.settings.types)
-        rows = self.rows(type).unflatten(1, (2, -1)) / 4 + self.label * batch.label[:, None]
+        rows = self.rows(type).unflatten(1, (2, -1)) / DAMPING + self.label * batch.label[:, None]
         tokens, mask = self.embed(batch, type), attention_mask(batch, self.settings.mask)
         if self.settings.whole_sequence:
             rows = rows + tokens[:, :2]

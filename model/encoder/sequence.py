@@ -7,7 +7,7 @@ then its relations or attributes.
 import torch
 from torch import Tensor
 
-from model.encoder.tokens import Batch
+from moalign.model.encoder.tokens import Batch
 
 HEAD = 3  # the entity, [cls] and the type
 MODALITY_CODES = {"n": 1, "t": 2, "v": 3}

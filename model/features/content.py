@@ -10,14 +10,14 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from model.arrays import Floats, Ints, rows_of
-from model.errors import InputError
-from model.features.edges import codes
-from model.features.pretrained import ModelCard, PictureEmbedder, TextEmbedder, remote
-from model.graph.graph import Graph
-from model.progress import Progress, silent
-from model.settings import Settings
-from model.workers import Workers
+from moalign.model.compute.arrays import Floats, Ints, rows_of
+from moalign.model.compute.progress import Progress, silent
+from moalign.model.compute.workers import Workers
+from moalign.model.errors import InputError
+from moalign.model.features.edges import codes
+from moalign.model.features.pretrained import ModelCard, PictureEmbedder, TextEmbedder, remote
+from moalign.model.graph.graph import Graph
+from moalign.model.settings import Settings
 
 Embed = Literal["labels", "text", "all"]
 
@@ -81,6 +81,15 @@ class Sources:
         )
 
 
+def given_items(graph: Graph, sources: Sources) -> dict[str, Items]:
+    """The vectors that came with the graph, as far as the run uses them."""
+    tables = {
+        "meaning": (sources.text_width, graph.text_vectors),
+        "picture": (sources.picture_width, graph.picture_vectors),
+    }
+    return {k: Items.given(table) for k, (width, table) in tables.items() if width and table.height}
+
+
 def _given_width(tables: Sequence[pl.DataFrame], what: str) -> int:
     if not all(table.height for table in tables):
         return 0
@@ -136,13 +145,11 @@ class Embedder:
                 content, meaning = pictures(), job.result()
         else:
             meaning, content = texts(), pictures()
-        return replace(content, items=meaning | content.items)
+        return replace(content, items=given_items(graph, self.sources) | meaning | content.items)
 
     def _texts(
         self, graph: Graph, progress: Progress, cache: bool, cluster: Workers | None
     ) -> dict[str, Items]:
-        if self.sources.text_width and graph.text_vectors.height:
-            return {"meaning": Items.given(graph.text_vectors)}
         if not (self._text and len(rows := _embedded_facts(graph, self.sources.embed))):
             return {}
         facts = graph.facts[rows]
@@ -158,8 +165,6 @@ class Embedder:
         self, graph: Graph, progress: Progress, cache: bool, cluster: Workers | None
     ) -> Content:
         items: dict[str, Items] = {}
-        if self.sources.picture_width and graph.picture_vectors.height:
-            items["picture"] = Items.given(graph.picture_vectors)
         entity, thumbnails, broken = np.zeros(0, np.int64), [], {}
         if self._picture and graph.pictures.height:
             files = graph.pictures.select("path", "data").iter_rows()

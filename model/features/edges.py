@@ -7,9 +7,19 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from model.arrays import Floats, Ints, distinct, firsts, gathered, offsets, owners, pack, unpack
-from model.graph.graph import Graph
-from model.sparse import Sparse
+from moalign.model.compute.arrays import (
+    Floats,
+    Ints,
+    distinct,
+    firsts,
+    gathered,
+    offsets,
+    owners,
+    pack,
+    unpack,
+)
+from moalign.model.compute.sparse import Sparse
+from moalign.model.graph.graph import Graph
 
 ANY_ROLE = 0
 """The role of an edge whose relation is unknown, or too rare to have a role of its own."""

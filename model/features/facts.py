@@ -7,16 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, gathered
-from model.features.edges import codes
-from model.features.spelling import MULTIPLIER, Characters, Terms, number_terms, romanised
-from model.graph.graph import Graph
-from model.sparse import Sparse
-
-TEXT_BAGS = ("label_grams", "label_runs", "text_grams", "text_runs", "words", "borrowed_words")
-"""The bags that are compared as evidence. Runs are long n-grams that ignore spaces."""
-EXACT_BAGS = ("label_words", "label_digits", "digits")
-"""Those that are compared term by term: what one entity has, and the other lacks."""
+from moalign.model.compute.arrays import Bools, Floats, Ints, gathered
+from moalign.model.compute.sparse import Sparse
+from moalign.model.features.edges import codes
+from moalign.model.features.spelling import MULTIPLIER, Characters, Terms, number_terms, romanised
+from moalign.model.graph.graph import Graph
 
 
 @dataclass(frozen=True)

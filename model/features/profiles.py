@@ -6,17 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from model.arrays import Floats, Ints, firsts, offsets, unit
-from model.dense import present
-from model.features.content import Content, Items
-from model.features.edges import Edges, Roles, both_ways
-from model.features.facts import BAGS, Columns, Facts
-from model.features.projection import Projection, shared_axes
-from model.features.signature import Signatures
-from model.features.spelling import Rarity
-from model.graph.graph import Graph, Side
-from model.sparse import Sparse
-from model.workers import both
+from moalign.model.compute.arrays import Floats, Ints, firsts, offsets, unit
+from moalign.model.compute.dense import present
+from moalign.model.compute.sparse import Sparse
+from moalign.model.features.content import Content, Items
+from moalign.model.features.edges import Edges, Roles, both_ways
+from moalign.model.features.facts import BAGS, Columns, Facts
+from moalign.model.features.projection import Projection, shared_axes
+from moalign.model.features.signature import Signatures
+from moalign.model.features.spelling import Rarity
+from moalign.model.graph.graph import Graph
+from moalign.model.graph.sides import Side, both
 
 WIDTHS = {"meaning": 256, "picture": 448, "layout": 96}
 """The principal axes kept of each kind of vector."""
@@ -107,7 +107,7 @@ class Vocabulary:
 
 
 def profile_graphs(
-    graphs: Sequence[Graph], contents: Sequence[Content]
+    graphs: Sequence[Graph], contents: Sequence[Content], seed: int
 ) -> tuple[Vocabulary, tuple[Profiles, ...]]:
     roles = both(lambda s: Roles.of(graphs[s]))
     edges = both(
@@ -118,7 +118,7 @@ def profile_graphs(
     left, right = (content.items for content in contents)
     vocabulary = Vocabulary(
         roles,
-        both(lambda s: Signatures.of(graphs[s], columns[s], edges[s], len(roles[s]))),
+        both(lambda s: Signatures.of(graphs[s], columns[s], edges[s], len(roles[s]), seed)),
         {name: rarity for name, (rarity, _) in filled.items()},
         {
             name: shared_axes(unit(left[name].vectors), unit(right[name].vectors), width)

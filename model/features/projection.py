@@ -7,22 +7,13 @@ import scipy.sparse
 import torch
 from torch.nn import functional
 
-from model.arrays import Floats
+from moalign.model.compute.arrays import Floats
+from moalign.model.compute.tensors import product, tensor
 
 SAMPLE = 50_000  # rows that are plenty for a covariance
 BLOCK = 4096  # rows projected at a time
-
-
-def product(a: Floats, b: Floats) -> Floats:
-    """`a @ b` on torch's threads. Two BLAS thread pools in one process fight for the cores."""
-    return (tensor(a) @ tensor(b)).numpy()
-
-
-def tensor(array: Floats) -> torch.Tensor:
-    """As float32, shared with the array unless that is read-only."""
-    if array.dtype == np.float16:  # torch widens it many times faster
-        return torch.from_numpy(np.require(array, None, ["W"])).float()
-    return torch.from_numpy(np.require(array, np.float32, ["W"]))
+POWER_STEPS = 3  # only the span of the leading axes matters, and it settles quickly
+PRIOR_ROWS = 10  # imagined zero vectors in a mean
 
 
 @dataclass(frozen=True)
@@ -56,7 +47,7 @@ def shared_axes(left: Floats, right: Floats, width: int) -> tuple[Projection, Pr
     a mean of their own are barely moved.
     """
     samples = [rows[:: len(rows) // SAMPLE + 1] for rows in (left, right)]
-    means = [rows.sum(axis=0) / (len(rows) + 10) for rows in samples]
+    means = [rows.sum(axis=0) / (len(rows) + PRIOR_ROWS) for rows in samples]
     centred = np.concatenate([rows - m for rows, m in zip(samples, means, strict=True)])
     # VGG16 leaves many columns at zero, and with them the eigenvalues do not converge.
     used, columns = centred.any(axis=0), centred.shape[1]
@@ -66,11 +57,11 @@ def shared_axes(left: Floats, right: Floats, width: int) -> tuple[Projection, Pr
     return Projection(means[0], matrix), Projection(means[1], matrix)
 
 
-def sparse_axes(rows: scipy.sparse.csr_array, width: int) -> Floats:
+def sparse_axes(rows: scipy.sparse.csr_array, width: int, seed: int) -> Floats:
     """The leading right singular vectors, by subspace iteration; zero columns past the rank."""
     rows = rows[:: rows.shape[0] // SAMPLE + 1]
-    basis = np.random.default_rng(0).standard_normal((rows.shape[1], width), np.float32)
-    for _ in range(3):
+    basis = np.random.default_rng(seed).standard_normal((rows.shape[1], width), np.float32)
+    for _ in range(POWER_STEPS):
         basis = torch.linalg.qr(tensor(rows.T @ (rows @ basis)))[0].contiguous().numpy()
     basis = product(basis, _spectrum(rows @ basis)[1])
     return np.pad(basis, ((0, 0), (0, width - basis.shape[1])))

@@ -5,14 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from model.arrays import Floats, Ints, distinct, find
-from model.features.edges import MOST_NAMES, Edges, codes, commonest
-from model.features.facts import Columns
-from model.features.projection import sparse_axes
-from model.graph.graph import Graph
-from model.sparse import Sparse
+from moalign.model.compute.arrays import Floats, Ints, distinct, find
+from moalign.model.compute.sparse import Sparse
+from moalign.model.features.edges import MOST_NAMES, Edges, codes, commonest
+from moalign.model.features.facts import Columns
+from moalign.model.features.projection import sparse_axes
+from moalign.model.graph.graph import Graph
 
-WIDTH = 128
+WIDTH = 128  # axes that are kept of a graph's traits: further ones are mostly single relations
+KIND_WIDTH = 48  # and of those, the ones on which two graphs agree best
 FEWEST_HOLDERS = 5  # of a text value, for it to count as a category
 GIVEN_TYPE_WEIGHT = 3.0  # a stated type says more than any one relation
 
@@ -28,14 +29,14 @@ class Signatures:
     axes: Floats
 
     @classmethod
-    def of(cls, graph: Graph, columns: Columns, edges: Edges, roles: int) -> Self:
+    def of(cls, graph: Graph, columns: Columns, edges: Edges, roles: int, seed: int) -> Self:
         wordings, holders = distinct(columns.wordings[columns.wordings != 0])
         common = np.argsort(-holders, kind="stable")[:MOST_NAMES]
         categories = np.sort(wordings[common[holders[common] >= FEWEST_HOLDERS]])
         places = commonest(graph.facts["attribute"]), commonest(graph.types["type"])
         unfitted = cls(roles, *places, categories, np.zeros((0, WIDTH), np.float32))
         traits = unfitted._traits(graph, columns, edges)
-        return replace(unfitted, axes=sparse_axes(traits.scipy(), WIDTH))
+        return replace(unfitted, axes=sparse_axes(traits.scipy(), WIDTH, seed))
 
     def __call__(self, graph: Graph, columns: Columns, edges: Edges) -> Floats:
         vectors: Floats = self._traits(graph, columns, edges).scipy() @ self.axes

@@ -10,8 +10,17 @@ import numpy as np
 from anyascii import anyascii
 from numpy.typing import NDArray
 
-from model.arrays import Floats, Ints, distinct, firsts, offsets, pack, union, unpack
-from model.sparse import Sparse
+from moalign.model.compute.arrays import (
+    Floats,
+    Ints,
+    distinct,
+    firsts,
+    offsets,
+    pack,
+    union,
+    unpack,
+)
+from moalign.model.compute.sparse import Sparse
 
 FEWEST_BITS, MOST_BITS = 14, 23  # of a bucket's number: more text gets more buckets
 LONGEST_TEXT = 2000  # characters compared; what identifies an entity comes early

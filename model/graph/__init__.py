@@ -1,1 +1,1 @@
-"""The Graph, and the readers that make one from files."""
+"""What an input becomes: the Graph, a Record, and links between two graphs."""

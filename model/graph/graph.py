@@ -2,30 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from enum import IntEnum
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from model.arrays import Ints
-from model.graph.names import by_name_rank, local_name, words
-
-
-class Side(IntEnum):
-    """Which graph. It indexes a (left, right) tuple, or a column of an array of pairs."""
-
-    LEFT = 0
-    RIGHT = 1
-
-    @property
-    def other(self) -> "Side":
-        return Side(1 - self)
-
-    def __str__(self) -> str:
-        return self.name.lower()
-
+from moalign.model.compute.arrays import Ints
+from moalign.model.graph.names import by_name_rank, local_name, words
 
 Kind = Literal["label", "text", "number", "date"]
 

@@ -7,22 +7,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model.arrays import Floats, Ints
-from model.devices import mixed_precision
-from model.encoder.encoder import Encoder, run, untrained
-from model.encoder.grounding import Grounding
-from model.encoder.inputs import Inputs
-from model.encoder.loss import alignment_loss
-from model.encoder.network import MoAlign
-from model.features.profiles import Profiles
-from model.graph.graph import Side
-from model.progress import Progress
-from model.training.adam import Adam
-from model.training.task import Task
-from model.workers import blocks, both
+from moalign.model.compute.adam import Adam
+from moalign.model.compute.arrays import Floats, Ints
+from moalign.model.compute.devices import mixed_precision
+from moalign.model.compute.progress import Progress
+from moalign.model.compute.workers import blocks
+from moalign.model.encoder.encoder import Encoder, run, untrained
+from moalign.model.encoder.grounding import Grounding
+from moalign.model.encoder.inputs import Inputs
+from moalign.model.encoder.loss import alignment_loss
+from moalign.model.encoder.network import MoAlign
+from moalign.model.features.profiles import Profiles
+from moalign.model.graph.sides import Side, both
+from moalign.model.training.task import Task
 
 BLOCK = 20_000  # entities whose tokens are held at a time
-FIRST_SHARPNESS = 2.7  # its logarithm; it is learned
+FIRST_SHARPNESS = 2.7  # its logarithm: the usual temperature of InfoNCE, 0.07. It is learned
 
 
 def train_encoder(

@@ -5,27 +5,27 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from model.arrays import Floats, Ints, find, pack, unpack
-from model.encoder.encoder import Encoder
-from model.findings import Validation
-from model.graph.graph import Side
-from model.matching.assignment import accept
-from model.matching.evidence import Knowledge
-from model.matching.matcher import Matcher
-from model.matching.softmax import Softmax
-from model.metrics import rank_scores
-from model.ranking import Ranking
-from model.training.pool import Decided
-from model.training.task import Task
+from moalign.model.comparison.comparer import Comparer
+from moalign.model.compute.arrays import Floats, Ints, find, pack, unpack
+from moalign.model.encoder.encoder import Encoder
+from moalign.model.evaluation.metrics import rank_scores
+from moalign.model.findings import Validation
+from moalign.model.graph.sides import Side
+from moalign.model.inference.learned import Matcher
+from moalign.model.resolution.assignment import accept
+from moalign.model.resolution.ranking import Ranking
+from moalign.model.scoring.softmax import Softmax
+from moalign.model.training.decided import Decided
+from moalign.model.training.task import Task
 
-SEED_LOG_ODDS = 20.0
+SEED_LOG_ODDS = 20.0  # of a seed that was no candidate: above any that the scorer gives
 
 
 @dataclass(frozen=True)
 class Outcome:
     encoder: Encoder
     encoded: Sequence[Floats]
-    knowledge: Knowledge
+    comparer: Comparer
     ranking: Ranking
     validation: Validation | None
     overlap: float  # among unseeded entities

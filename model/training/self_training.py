@@ -6,81 +6,92 @@ from dataclasses import replace
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints
-from model.devices import release_memory
-from model.encoder.encoder import Encoder
-from model.encoder.grounding import Grounding
-from model.errors import InputError
-from model.findings import Validation
-from model.matching.candidates import postings_of
-from model.matching.evidence import Knowledge
-from model.matching.matcher import Matcher
-from model.training.doubt import DOUBTFUL
-from model.training.encoding import train_encoder
-from model.training.first_links import first_links
-from model.training.outcome import Outcome, ranking_of, validate, with_pinned
-from model.training.pool import Decided
-from model.training.rounds import Rounds
-from model.training.schedule import schedule
-from model.training.task import Task
-from model.workers import both
+from moalign.model.comparison.comparer import Comparer
+from moalign.model.compute.arrays import Bools, Floats, Ints
+from moalign.model.compute.devices import release_memory
+from moalign.model.encoder.encoder import Encoder
+from moalign.model.errors import InputError, argument
+from moalign.model.findings import Validation
+from moalign.model.graph.beliefs import LIKELY
+from moalign.model.graph.sides import Side
+from moalign.model.inference.learned import Matcher
+from moalign.model.scoring.label_noise import DOUBTFUL
+from moalign.model.training.decided import Decided
+from moalign.model.training.encoding import train_encoder
+from moalign.model.training.first_links import first_links
+from moalign.model.training.grounding import ground
+from moalign.model.training.outcome import Outcome, ranking_of, validate, with_pinned
+from moalign.model.training.rounds import State, decide, learn
+from moalign.model.training.schedule import schedule
+from moalign.model.training.task import Task
 
-HELD_SHARE = 0.5
+HELD_SHARE = 0.5  # the others are anchors, whose neighbours the held-out ones need
 HELD_SHARE_OF_TABLES = 0.8  # without edges, an anchor is evidence for no other pair
-MOST_HELD = 1500
+MOST_HELD = 1500  # more teach the scorer nothing new
 ENOUGH_HELD = 40  # with fewer, the scorer also learns from links that it found itself
-FEWEST_LINKS = 3
+FEWEST_LINKS = 3  # one for each fold
 MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by heart
+FEWEST_STEPS = 0.2  # of those that the settings ask for
+LABELLED_ABOVE = 0.6  # low, or the scorer would never see a hard pair
 
 
-def self_train(task: Task) -> Outcome:
+def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
+    """`guesses` are links to start from, where an earlier run has found them."""
     related = all(graph.edges.height for graph in task.graphs)
     is_held = task.held_out(HELD_SHARE if related else HELD_SHARE_OF_TABLES, MOST_HELD)
-    guesses = task.seeds[:0]
-    if is_held.sum() < ENOUGH_HELD or not related:
-        guesses = first_links(task, task.open(task.seeds[~is_held]))
+    if guesses is None:
+        needed = is_held.sum() < ENOUGH_HELD or not related
+        guesses = first_links(task, task.open(task.seeds[~is_held])) if needed else task.seeds[:0]
+        _require_a_start(task, len(guesses) + len(task.seeds), len(guesses) + int(is_held.sum()))
     self_taught = is_held.sum() < min(ENOUGH_HELD, len(guesses))
-    _require_a_start(task, len(guesses) + len(task.seeds), len(guesses) + int(is_held.sum()))
-    rounds = Rounds(task, ~is_held, guesses, self_taught)
+
+    state = State.first(task, ~is_held, guesses, self_taught)
     plans = schedule(task.settings.rounds, max(task.sizes))
     for number, plan in enumerate(plans):
         task.progress("Matching", number, len(plans))
-        knowledge = rounds.learn()
+        state = learn(task, state)
+        assert state.context
         if plan.encodes:
-            encoder, encoded = _encoder(task, knowledge, task.seeds[~is_held], guesses)
-            rounds.add_encoder(encoded)
+            encoder, encoded = _encoder(task, state.context.comparer, task.seeds[~is_held], guesses)
+            views = [state.context.views[side].with_encoder(encoded[side]) for side in Side]
+            state = replace(state, context=replace(state.context, views=views))
+            del views
             release_memory()
-        rounds.decide(_teachers(rounds, is_held) if plan.teaches else task.seeds[:0], plan)
-        if number + 1 == task.settings.rounds:
-            validation = _validation(task, rounds.decided, is_held, encoded)
-            rounds.pinned = np.ones(len(task.seeds), bool)
+        labels = _labels(task, state, is_held) if plan.teaches else task.seeds[:0]
+        state = decide(task, state, labels, plan)
+        if plan.validates:
+            validation = _validation(task, state.decided, is_held, encoded)
+            state = replace(state, pinned=np.ones_like(is_held), decided=state.decided.promising())
     task.progress("Matching", len(plans), len(plans))
 
-    last, scorer, overlap, trust = rounds.decided, rounds.scorer, rounds.overlap, rounds.trust
-    views = tuple(replace(v, profiles=v.profiles.without_inputs()) for v in rounds.sieve.views)
-    del rounds  # with it and the pairs as they were, gigabytes go on a large graph
+    assert state.context and state.scorer
+    kept = tuple(replace(v, profiles=v.profiles.without_inputs()) for v in state.context.views)
+    matcher = Matcher(state.context.comparer, kept, state.scorer, state.scorer)
+    last, overlap, trust = state.decided, state.overlap, state.trust
+    del state  # with it and the pairs as they were, gigabytes go on a large graph
     release_memory()
-    found = float(last.probability[last.probability > 0.5].sum())
+    found = float(last.probability[last.probability > LIKELY].sum())
     last = with_pinned(task, task.seeds, last)
-    ranking = ranking_of(task, task.seeds, last, encoded)
-    del last
-    postings = both(lambda side: postings_of(side, views[side], knowledge))
-    assert scorer
-    matcher = Matcher(knowledge, scorer, scorer, views, postings)
-    overlap = max(overlap - int(is_held.sum()), found)
-    return Outcome(encoder, encoded, knowledge, ranking, validation, overlap, trust, matcher)
+    return Outcome(
+        encoder=encoder,
+        encoded=encoded,
+        comparer=matcher.comparer,
+        ranking=ranking_of(task, task.seeds, last, encoded),
+        validation=validation,
+        overlap=max(overlap - int(is_held.sum()), found),
+        trust=trust,
+        matcher=matcher,
+    )
 
 
 def _encoder(
-    task: Task, knowledge: Knowledge, pinned: Ints, guesses: Ints
+    task: Task, comparer: Comparer, pinned: Ints, guesses: Ints
 ) -> tuple[Encoder, list[Floats]]:
     """Trained on the pinned seeds and the confident links."""
-    links = np.unique(np.r_[knowledge.beliefs.confident(), pinned], axis=0)
+    links = np.unique(np.r_[comparer.beliefs.confident(), pinned], axis=0)
     links = links if len(links) else np.r_[guesses, task.seeds]
-    grounding, own = Grounding.of(
-        task.graphs, task.vocabulary, task.profiles, knowledge, links, task.settings
-    )
-    steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, 0.2, 1))
+    grounding, own = ground(task, comparer, links)
+    steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, FEWEST_STEPS, 1))
     settings = task.settings.model_copy(update={"steps": steps})
     return train_encoder(replace(task, settings=settings), grounding, own, links)
 
@@ -94,24 +105,23 @@ def _validation(
     return validate(task, held, pinned, ranking, encoded)
 
 
-def _require_a_start(task: Task, links: int, teachers: int) -> None:
-    if not teachers or links < min(FEWEST_LINKS, *task.sizes):
+def _require_a_start(task: Task, links: int, labels: int) -> None:
+    if not labels or links < min(FEWEST_LINKS, *task.sizes):
         given = (
             f"only {len(task.seeds)} seeds can be used" if len(task.seeds) else "there are no seeds"
         )
         raise InputError(
             f"There is nothing to go on: {given}, and the two graphs share too little rare text, "
-            "values or pictures to start from. Give some known links with --seeds."
+            f"values or pictures to start from. Give some known links with {argument('seeds')}."
         )
 
 
-def _teachers(rounds: Rounds, is_held: Bools) -> Ints:
+def _labels(task: Task, state: State, is_held: Bools) -> Ints:
     """The held-out seeds that are not in doubt; if they are too few, likely links as well."""
-    task, last = rounds.task, rounds.decided
-    held = task.seeds[is_held & (rounds.trust >= DOUBTFUL)]
-    if not rounds.self_taught:
+    held, last = task.seeds[is_held & (state.trust >= DOUBTFUL)], state.decided
+    if not state.self_taught:
         return held
     free = task.open(task.seeds)
-    rows = np.flatnonzero((last.probability > 0.6) & free[0][last.left] & free[1][last.right])
-    rows = np.random.default_rng(task.settings.seed).permutation(rows)[:MOST_HELD]
+    likely = (last.probability > LABELLED_ABOVE) & free[0][last.left] & free[1][last.right]
+    rows = np.random.default_rng(task.settings.seed).permutation(np.flatnonzero(likely))[:MOST_HELD]
     return np.concatenate([held, np.stack([last.left[rows], last.right[rows]], axis=1)])

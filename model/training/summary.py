@@ -4,22 +4,29 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from model.arrays import Floats, find, pack
-from model.features.content import Content
-from model.findings import Correspondence, DoubtfulSeed, Estimate, Summary
-from model.graph.graph import Side, categories
-from model.matching.wording import by_place
-from model.training.doubt import DOUBTFUL
-from model.training.outcome import Outcome
-from model.training.task import Task
+from moalign.model.comparison.neighbours import Neighbours
+from moalign.model.comparison.values import Values
+from moalign.model.comparison.wording import by_place
+from moalign.model.compute.arrays import Floats, find, pack
+from moalign.model.features.content import Content
+from moalign.model.findings import Correspondence, DoubtfulSeed, Estimate, Summary
+from moalign.model.graph.beliefs import LIKELY
+from moalign.model.graph.graph import categories
+from moalign.model.graph.sides import Side
+from moalign.model.scoring.label_noise import DOUBTFUL
+from moalign.model.training.outcome import Outcome
+from moalign.model.training.task import Task
 
-THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-FEWEST_SUPPORT = 5
+THRESHOLDS = (LIKELY, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+FEWEST_SUPPORT = 5  # links, and
+WEAKEST = 0.2  # the share of them, for two relations to be worth telling of
+CLEARLY_MORE = 1.2  # a symmetric relation's two directions differ by less
 MOST_CORRESPONDENCES = 100  # of each kind
-TRUSTWORTHY_HOLDOUT = 40
+TRUSTWORTHY_HOLDOUT = 40  # seeds, which give a share to within about fifteen points
 
 
-def summarise(task: Task, outcome: Outcome, contents: Sequence[Content], seconds: float) -> Summary:
+def summarise(task: Task, outcome: Outcome, contents: Sequence[Content]) -> Summary:
+    """The time is left for the caller to fill in."""
     ranking, ids = outcome.ranking, [graph.entities["id"] for graph in task.graphs]
     rows = np.flatnonzero(ranking.accepted)
     rows = rows[find(pack(*task.seeds.T), pack(ranking.left[rows], ranking.right[rows])) < 0]
@@ -43,7 +50,7 @@ def summarise(task: Task, outcome: Outcome, contents: Sequence[Content], seconds
         ),
         warnings=tuple(_warnings(task, outcome, contents)),
         device=task.device,
-        seconds=seconds,
+        seconds=0.0,
     )
 
 
@@ -56,17 +63,17 @@ def _estimate(probability: Floats, threshold: float, overlap: float) -> Estimate
 
 
 def _relations(task: Task, outcome: Outcome) -> Iterator[Correspondence]:
-    mirrors = outcome.knowledge.mirrors
+    relations = outcome.comparer[Neighbours].alignment
     left, right = (
         by_place(categories(task.graphs[s].edges["relation"]), task.vocabulary.roles[s].places)
         for s in Side
     )
-    counts = mirrors.counts[2::2, 2:]  # the left relations as they are written
-    strength = counts / np.sqrt(np.outer(mirrors.chances[0][2::2], mirrors.chances[1][2:]) + 1)
+    counts = relations.counts[2::2, 2:]  # the left relations as they are written
+    strength = counts / np.sqrt(np.outer(relations.chances[0][2::2], relations.chances[1][2:]) + 1)
     # A symmetric relation mirrors both directions of the other, and is told once.
-    inverse_wins = np.repeat(counts[:, 1::2] > 1.2 * counts[:, ::2], 2, axis=1)
+    inverse_wins = np.repeat(counts[:, 1::2] > CLEARLY_MORE * counts[:, ::2], 2, axis=1)
     told = inverse_wins == np.arange(counts.shape[1]) % 2
-    rows, columns = np.nonzero((counts >= FEWEST_SUPPORT) & (strength >= 0.2) & told)
+    rows, columns = np.nonzero((counts >= FEWEST_SUPPORT) & (strength >= WEAKEST) & told)
     order = np.argsort(-(counts * strength)[rows, columns], kind="stable")[:MOST_CORRESPONDENCES]
     for a, b in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
         figures = float(strength[a, b]), int(counts[a, b])
@@ -75,7 +82,7 @@ def _relations(task: Task, outcome: Outcome) -> Iterator[Correspondence]:
 
 
 def _attributes(task: Task, outcome: Outcome) -> Iterator[Correspondence]:
-    rules = outcome.knowledge.rules
+    rules = outcome.comparer[Values].alignment
     left, right = (
         by_place(list(task.graphs[s].attributes), task.vocabulary.signatures[s].attribute_places)
         for s in Side

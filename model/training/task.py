@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from index.vectors import Effort
-from model.arrays import Bools, Ints, find
-from model.features.profiles import Profiles, Vocabulary
-from model.graph.graph import Graph, Side
-from model.progress import Progress
-from model.settings import Settings
-from model.workers import Threads, Workers
+from moalign.index.vectors import Effort
+from moalign.model.compute.arrays import Bools, Ints, find
+from moalign.model.compute.progress import Progress
+from moalign.model.compute.workers import Threads, Workers
+from moalign.model.features.profiles import Profiles, Vocabulary
+from moalign.model.graph.graph import Graph
+from moalign.model.graph.sides import Side
+from moalign.model.settings import Settings
 
 
 @dataclass(frozen=True)

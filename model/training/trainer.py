@@ -1,4 +1,4 @@
-"""From two graphs and their seeds to a Version."""
+"""From two graphs and their seeds to a Predictor."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -7,25 +7,28 @@ from types import MappingProxyType
 
 import numpy as np
 
-from model.arrays import Ints, distinct, find, pack, unpack
-from model.devices import choose_device, release_memory
-from model.errors import InputError
-from model.features.content import Embedder, Sources
-from model.features.copies import Copier
-from model.features.profiles import profile_graphs
-from model.graph.graph import Graph, Side
-from model.matching.nearby import SEARCHED, Nearby
-from model.placing import Placer
-from model.progress import Progress, silent
-from model.settings import Settings
-from model.training.outcome import Outcome
-from model.training.rehearsal import rehearsed
-from model.training.self_training import self_train
-from model.training.summary import summarise
-from model.training.task import Task
-from model.training.vectors_only import train_vectors_only
-from model.version import Version
-from model.workers import Threads, Workers
+from moalign.model.blocking.blocker import Blocker
+from moalign.model.compute.arrays import Ints, distinct, find, pack, unpack
+from moalign.model.compute.devices import choose_device, release_memory
+from moalign.model.compute.progress import Progress, silent
+from moalign.model.compute.workers import Threads, Workers
+from moalign.model.errors import InputError
+from moalign.model.features.content import Content, Embedder, Sources, given_items
+from moalign.model.features.profiles import profile_graphs
+from moalign.model.graph.graph import Graph
+from moalign.model.graph.original import Original
+from moalign.model.graph.sides import Side, both
+from moalign.model.inference.learned import Learned
+from moalign.model.inference.predictor import Predictor
+from moalign.model.inference.version import Version
+from moalign.model.settings import Settings
+from moalign.model.training.augmentation import augmented
+from moalign.model.training.copies import Augmenter
+from moalign.model.training.outcome import Outcome
+from moalign.model.training.self_training import self_train
+from moalign.model.training.summary import summarise
+from moalign.model.training.task import Task
+from moalign.model.training.vectors_only import train_vectors_only
 
 MOST_ENTITIES = 20_000_000  # candidate pairs are counted in 32 bits
 
@@ -37,11 +40,12 @@ def train(
     *,
     certain: Ints | None = None,
     forbidden: Ints | None = None,
+    originals: Sequence[Original] = (Original(), Original()),
     device: str = "auto",
     hashes: Mapping[str, str] = MappingProxyType({}),
     progress: Progress = silent,
     cluster: Workers | None = None,
-) -> Version:
+) -> Predictor:
     """Pairs are [pairs, 2]. `certain` ones are seeds never doubted; `forbidden` never link."""
     started, device = time.perf_counter(), choose_device(device)
     for side in Side:
@@ -56,59 +60,83 @@ def train(
     sources = Sources.choose(graphs, settings, device)
     embedder = Embedder(sources, device)
     contents = [embedder(graph, progress, cluster=cluster) for graph in graphs]
-    vocabulary, profiles = profile_graphs(graphs, contents)
+    vocabulary, profiles = profile_graphs(graphs, contents, settings.seed)
     release_memory()
-    pairs, is_sure = np.stack(unpack(given), axis=1), find(sure, given) >= 0
-    known = tuple(graphs), vocabulary, profiles, pairs, is_sure, barred
-    task = Task(*known, settings, device, progress, cluster or Threads())
-    outcome = self_train(task) if settings.matcher else train_vectors_only(task)
-    _release_anchors(task, outcome)
-    indexes, matcher = tuple(_indexes(task, outcome, side) for side in Side), outcome.matcher
-    if matcher:
-        progress("Preparing for new entities", 0, 1)
-        learned = outcome.encoder, outcome.encoded, indexes, matcher, None
-        placer = Placer(*learned, outcome.ranking, task.alignable, device)
-        copiers = [Copier(s, graphs[s], profiles[s].edges, contents[s], vocabulary) for s in Side]
-        scorer = rehearsed(placer, copiers, matcher.scorer, settings.seed)
-        matcher = replace(matcher, newcomer_scorer=scorer)
-        progress("Preparing for new entities", 1, 1)
-    return Version(
+    task = Task(
+        graphs=tuple(graphs),
+        vocabulary=vocabulary,
+        profiles=profiles,
+        seeds=np.stack(unpack(given), axis=1),
+        certain=find(sure, given) >= 0,
+        forbidden=barred,
         settings=settings,
-        summary=summarise(task, outcome, contents, time.perf_counter() - started),
+        device=device,
+        progress=progress,
+        workers=cluster or Threads(),
+    )
+    outcome = self_train(task) if settings.matcher else train_vectors_only(task)
+    version = Version(
+        settings=settings,
+        summary=summarise(task, outcome, contents),
         hashes=dict(hashes),
         sources=sources,
         graphs=task.graphs,
+        originals=tuple(originals),
         pictures=tuple(content.thumbnails for content in contents),
+        vectors=tuple(
+            {k: v for k, v in content.items.items() if k not in given_items(graph, sources)}
+            for graph, content in zip(graphs, contents, strict=True)
+        ),
         seeds=task.seeds,
-        vocabulary=vocabulary,
-        encoder=outcome.encoder,
-        encoded=tuple(outcome.encoded),
-        indexes=indexes,
-        matcher=matcher,
-        softmax=outcome.softmax,
         ranking=outcome.ranking,
     )
+    learned = learned_from(task, outcome, version, contents)
+    summary = replace(version.summary, seconds=time.perf_counter() - started)
+    return Predictor(replace(version, summary=summary), learned, device)
+
+
+def learned_from(
+    task: Task, outcome: Outcome, version: Version, contents: Sequence[Content]
+) -> Learned:
+    """All that new entities need, beside the `version`'s links."""
+    _release_anchors(task, outcome, version)
+    blockers = both(lambda side: _blocker(outcome, side))
+    learned = Learned(
+        vocabulary=task.vocabulary,
+        encoder=outcome.encoder,
+        encoded=tuple(outcome.encoded),
+        blockers=tuple(blockers[s].indexed(task.alignable[s], task.effort) for s in Side),
+        matcher=outcome.matcher,
+        softmax=outcome.softmax,
+    )
+    if not (matcher := outcome.matcher):
+        return learned
+    task.progress("Preparing for new entities", 0, 1)
+    augmenters = [
+        Augmenter(s, task.graphs[s], task.profiles[s].edges, contents[s], task.vocabulary)
+        for s in Side
+    ]
+    predictor = Predictor(version, learned, task.device)
+    scorer = augmented(predictor, augmenters, matcher.scorer, task.settings.seed)
+    task.progress("Preparing for new entities", 1, 1)
+    return replace(learned, matcher=replace(matcher, newcomer_scorer=scorer))
 
 
 def _keys(pairs: Ints | None) -> Ints:
     return np.zeros(0, np.int64) if pairs is None else distinct(pack(pairs[:, 0], pairs[:, 1]))[0]
 
 
-def _release_anchors(task: Task, outcome: Outcome) -> None:
+def _release_anchors(task: Task, outcome: Outcome, version: Version) -> None:
     """Encode again the anchors that ended without a link, as /encode would now see them."""
     for side in Side:
         was_anchor = outcome.encoder.grounding.linked[side] > 0
-        entities = np.flatnonzero(was_anchor & (outcome.ranking.partners(side) < 0))
+        entities = np.flatnonzero(was_anchor & (version.ranking.partners(side) < 0))
         if len(entities):
             profiles = task.profiles[side].take(entities)
             outcome.encoded[side][entities] = outcome.encoder(side, profiles, task.device)
 
 
-def _indexes(task: Task, outcome: Outcome, side: Side) -> dict[str, Nearby]:
-    vectors = outcome.matcher.views[side].vectors if outcome.matcher else {}
-    vectors["encoder"] = outcome.encoded[side]
-    return {
-        name: Nearby.of(vectors[name], task.alignable[side], effort=task.effort)
-        for name in SEARCHED
-        if name in vectors
-    }
+def _blocker(outcome: Outcome, side: Side) -> Blocker:
+    if matcher := outcome.matcher:
+        return Blocker.of(matcher.comparer.keys(side, matcher.views[side]))
+    return Blocker({}, {"encoder": outcome.encoded[side]})

@@ -4,36 +4,34 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model.arrays import Bools, Floats, Ints, pack, unpack
-from model.dense import dense_dots
-from model.encoder.grounding import Grounding
-from model.errors import InputError
-from model.graph.graph import Side
-from model.matching.beliefs import Beliefs
-from model.matching.evidence import Knowledge
-from model.matching.nearby import Nearby
-from model.matching.softmax import Softmax
-from model.ranking import MOST_CANDIDATES, Ranking
-from model.training.encoding import train_encoder
-from model.training.outcome import Outcome, ranking_of, validate, with_pinned
-from model.training.pool import Decided
-from model.training.task import Task
+from moalign.model.blocking.vectors import VectorSearch
+from moalign.model.comparison.comparer import Comparer
+from moalign.model.compute.arrays import Bools, Floats, Ints, pack, unpack
+from moalign.model.compute.dense import dense_dots
+from moalign.model.errors import InputError, argument
+from moalign.model.graph.beliefs import Beliefs
+from moalign.model.graph.sides import Side
+from moalign.model.resolution.ranking import MOST_CANDIDATES, Ranking
+from moalign.model.scoring.softmax import Softmax
+from moalign.model.training.decided import Decided
+from moalign.model.training.encoding import train_encoder
+from moalign.model.training.grounding import ground
+from moalign.model.training.outcome import Outcome, ranking_of, validate, with_pinned
+from moalign.model.training.task import Task
 
-HELD_SHARE, MOST_HELD = 0.1, 500
-FEWEST_SEEDS = 2
+HELD_SHARE, MOST_HELD = 0.1, 500  # enough to fit two numbers; the encoder needs the rest
+FEWEST_SEEDS = 2  # each is the other's negative
 
 
 def train_vectors_only(task: Task) -> Outcome:
     if len(task.seeds) < FEWEST_SEEDS:
-        raise InputError("Without the matcher, only seeds can teach the encoder. Give --seeds.")
+        raise InputError(f"Without the matcher, only seeds teach. Give {argument('seeds')}.")
     is_held = task.held_out(HELD_SHARE, MOST_HELD)
     held, taught = task.seeds[is_held], task.seeds[~is_held]
     beliefs = Beliefs.of(taught[:, 0], taught[:, 1], np.ones(len(taught)), task.sizes)
-    knowledge = Knowledge.of(task.profiles, beliefs)
+    comparer = Comparer.fitted(task.profiles, beliefs, task.settings.seed)
     # Held-out seeds may be anchors for others: no entity ever sees its own code.
-    grounding, own = Grounding.of(
-        task.graphs, task.vocabulary, task.profiles, knowledge, task.seeds, task.settings
-    )
+    grounding, own = ground(task, comparer, task.seeds)
     encoder, encoded = train_encoder(task, grounding, own, taught)
 
     pairs, similarity = _nearest(task, encoded, held[:, 0], task.open(taught)[Side.RIGHT])
@@ -52,13 +50,13 @@ def train_vectors_only(task: Task) -> Outcome:
     )
     links = float(final.accepted.sum() - len(task.seeds))
     trust = np.ones(len(task.seeds))
-    return Outcome(encoder, encoded, knowledge, final, validation, links, trust, softmax=softmax)
+    return Outcome(encoder, encoded, comparer, final, validation, links, trust, softmax=softmax)
 
 
 def _nearest(
     task: Task, encoded: Sequence[Floats], queries: Ints, among: Bools
 ) -> tuple[tuple[Ints, Ints], Floats]:
-    nearby = Nearby.of(encoded[1], among, task.device, task.effort)
+    nearby = VectorSearch.of(encoded[1], among, task.device, task.effort)
     found = nearby.search(encoded[0], queries, MOST_CANDIDATES)
     left, right = unpack(np.sort(task.allowed(pack(*found))))
     return (left, right), dense_dots(encoded[0], encoded[1], left, right)

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from index.bundle import (
+from moalign.index.bundle import (
     Contents,
     check_target,
     current_version,
@@ -19,8 +19,8 @@ from index.bundle import (
     read_version,
     write_version,
 )
-from index.errors import BundleError
-from index.vectors import VectorIndex
+from moalign.index.errors import BundleError
+from moalign.index.vectors import VectorIndex
 
 FILES = ["manifest.json", "weights.0.npy", "graphs.0.edges.arrow", "left.faiss"]
 
@@ -28,7 +28,7 @@ FILES = ["manifest.json", "weights.0.npy", "graphs.0.edges.arrow", "left.faiss"]
 KILLED_WRITER = """
 import itertools, os, pathlib, signal, sys
 import numpy as np
-from index.bundle import Contents, write_version
+from moalign.index.bundle import Contents, write_version
 calls = itertools.count(1)
 os.fsync = lambda _: next(calls) == int(sys.argv[2]) and os.kill(os.getpid(), signal.SIGKILL)
 write_version(pathlib.Path(sys.argv[1]), Contents({"run": "killed"}, {"a": np.arange(3)}))
@@ -154,10 +154,10 @@ def test_a_missing_version_is_damage(folder):
 
 
 def test_a_newer_format_is_neither_read_nor_written_to(folder):
-    stored(folder, "manifest.json").write_text(json.dumps({"format_version": 2}))
+    stored(folder, "manifest.json").write_text(json.dumps({"format_version": 3}))
 
     for attempt in (read_version, check_target):
-        with pytest.raises(BundleError, match=r"has bundle format 2, .* Upgrade MoAlign"):
+        with pytest.raises(BundleError, match=r"has bundle format 3, .* Upgrade MoAlign"):
             attempt(folder)
 
 

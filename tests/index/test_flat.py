@@ -1,6 +1,6 @@
 import numpy as np
 
-from index.flat import FlatIndex
+from moalign.index.flat import FlatIndex
 
 
 def test_the_nearest_are_found_as_vectors_come_move_and_go():

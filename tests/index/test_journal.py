@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from index.journal import DiskFullError, Journal, JournalError
+from moalign.index.journal import DiskFullError, Journal, JournalError
 
 
 @pytest.fixture

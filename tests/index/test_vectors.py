@@ -5,7 +5,7 @@ import faiss
 import numpy as np
 import pytest
 
-from index.vectors import EXACT_UP_TO, VectorIndex
+from moalign.index.vectors import EXACT_UP_TO, VectorIndex
 
 
 def unit_rows(count, width=64, seed=0):

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from model.errors import InputError
-from model.settings import PRESETS, Settings
+from moalign.model.errors import InputError
+from moalign.model.settings import PRESETS, Settings
 
 
 def test_the_paper_preset_holds_the_papers_choices():

@@ -5,10 +5,10 @@ from typing import Annotated, Generic, TypeVar
 
 from fastapi import APIRouter, Query
 
-from app.service.batching import Batcher, encode_all
-from app.service.errors import Problem, problem_of
-from app.service.runtime import CurrentAligner, offload
-from app.service.schemas import (
+from moalign.app.service.batching import Batcher, encode_all
+from moalign.app.service.errors import Problem, problem_of
+from moalign.app.service.runtime import CurrentAligner, offload
+from moalign.app.service.schemas import (
     MAX_NAME,
     MAX_TOP_K,
     AlignBatch,
@@ -17,8 +17,8 @@ from app.service.schemas import (
     EncodeBatch,
     EvaluateQuery,
 )
-from model.aligner.results import SIDES, Alignment, Encoding, Evaluation, GraphName, Hit
-from model.errors import InputError
+from moalign.model.errors import InputError
+from moalign.model.live.results import SIDES, Alignment, Encoding, Evaluation, GraphName, Hit
 
 SUGGESTED = 10  # unknown ids in a batch that get suggestions, each of which scans every id
 

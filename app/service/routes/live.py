@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from app.service.routes.alignment import Results
-from app.service.runtime import CurrentAligner, offload
-from app.service.schemas import MAX_IDS, MAX_NAME, NewDecision, NewEntity
-from model.aligner.results import SIDES, Addition, Decision, Entity, GraphName
+from moalign.app.service.routes.alignment import Results
+from moalign.app.service.runtime import CurrentAligner, offload
+from moalign.app.service.schemas import MAX_IDS, MAX_NAME, NewDecision, NewEntity
+from moalign.model.live.results import SIDES, Addition, Decision, Entity, GraphName
 
 router = APIRouter(tags=["Live changes"])
 

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from app.service.monitoring import exposition
-from app.service.runtime import CurrentAligner
+from moalign.app.service.middleware.monitoring import exposition
+from moalign.app.service.runtime import CurrentAligner
 
 router = APIRouter(tags=["Operation"])
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from model.errors import InputError
-from model.features.pretrained.card import ModelCard
+from moalign.model.errors import InputError
+from moalign.model.features.pretrained.card import ModelCard
 
 RECIPE = 1  # raise it when the same card and content would give another record
 WIDTH = b"width"  # too short to be a content's key

@@ -9,9 +9,9 @@ from typing import Generic, Self, TypeVar
 
 import torch
 
-from model.features.pretrained.cache import Cache, open_cache
-from model.features.pretrained.card import ModelCard, fastest_precision
-from model.features.pretrained.hub import blaming
+from moalign.model.features.pretrained.cache import Cache, open_cache
+from moalign.model.features.pretrained.card import ModelCard, fastest_precision
+from moalign.model.features.pretrained.hub import blaming
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 

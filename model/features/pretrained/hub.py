@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from model.errors import InputError
+from moalign.model.errors import InputError
 
 SETTINGS = ["*.json", "*.txt", "*.model"]
 WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference

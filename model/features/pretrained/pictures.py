@@ -13,18 +13,18 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor, nn
 
-from model.features.pretrained import vision
-from model.features.pretrained.card import ModelCard
-from model.features.pretrained.decoding import (
+from moalign.model.compute.progress import Progress, silent
+from moalign.model.features.pretrained import vision
+from moalign.model.features.pretrained.card import ModelCard
+from moalign.model.features.pretrained.decoding import (
     UnreadableError,
     content_of,
     decode,
     square,
     thumbnail,
 )
-from model.features.pretrained.embedder import Embedder
-from model.features.pretrained.hub import folder_of, pin
-from model.progress import Progress, silent
+from moalign.model.features.pretrained.embedder import Embedder
+from moalign.model.features.pretrained.hub import folder_of, pin
 
 VGG16 = "timm/vgg16.tv_in1k"
 PATCHES_SIZE = 16  # 16 x 16 x 3 values are as wide as a BERT word

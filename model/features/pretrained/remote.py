@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from model.features.pretrained import vision
-from model.features.pretrained.card import ModelCard
-from model.features.pretrained.pictures import PictureEmbedder, Pictures, steps_of
-from model.features.pretrained.text import TEXTS_A_STEP, TextEmbedder
-from model.progress import Progress
-from model.workers import Workers, blocks
+from moalign.model.compute.progress import Progress
+from moalign.model.compute.workers import Workers, blocks
+from moalign.model.features.pretrained import vision
+from moalign.model.features.pretrained.card import ModelCard
+from moalign.model.features.pretrained.pictures import PictureEmbedder, Pictures, steps_of
+from moalign.model.features.pretrained.text import TEXTS_A_STEP, TextEmbedder
 
 Model = tuple[ModelCard, str]  # with its device
 

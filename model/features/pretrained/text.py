@@ -9,10 +9,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from model.features.pretrained.card import ModelCard
-from model.features.pretrained.embedder import Embedder
-from model.features.pretrained.hub import folder_of, load_transformer, pin
-from model.progress import Progress, silent
+from moalign.model.compute.progress import Progress, silent
+from moalign.model.features.pretrained.card import ModelCard
+from moalign.model.features.pretrained.embedder import Embedder
+from moalign.model.features.pretrained.hub import folder_of, load_transformer, pin
 
 MAX_TOKENS = 128  # what the default model was trained on; a description opens with its subject
 MAX_CHARACTERS = 16 * MAX_TOKENS  # beyond any tokens that count, so a huge text costs no more

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from app.cli import main
+from moalign.app.cli import main
 
 
 @pytest.fixture

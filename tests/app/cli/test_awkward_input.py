@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from model.graph.files import Reading
-from model.graph.mappings import read_mappings
+from moalign.model.readers.files import Reading
+from moalign.model.readers.mappings import read_mappings
 
 QUICK = ("--set=text_model=none", "--set=steps=8", "--set=rounds=3")
 SYLLABLES = [consonant + vowel for consonant in "bdfghklmnprstvz" for vowel in "aeiou"]

@@ -11,12 +11,12 @@ from contextlib import closing, contextmanager
 import httpx
 import pytest
 
-from index.bundle import current_version
-from model.aligner import Aligner
-from model.graph.graph import Side
-from model.graph.record import Record
+from moalign.index.bundle import current_version
+from moalign.model.graph.record import Record
+from moalign.model.graph.sides import Side
+from moalign.model.live.aligner import Aligner
 
-MOALIGN = [sys.executable, "-m", "app.cli"]
+MOALIGN = [sys.executable, "-m", "moalign"]
 CHANGES = ("text_model=none", "picture_model=patches", "rounds=3", "steps=8")
 QUICK = [f"--set={change}" for change in CHANGES]
 
@@ -138,7 +138,7 @@ def test_evaluate_and_train_apply_the_journal(moalign, bundle, sample_folder, go
         ("export BUNDLE -o .", "directory"),
         ("export BUNDLE --unmatched --format nt", "can only hold links"),
         ("inspect empty.tsv", "has no rows"),
-        ("inspect SAMPLE --role name=title", "write COLUMN=ROLE"),
+        ("inspect SAMPLE --role name=title", '--role COLUMN=ROLE: "name" cannot be "title"'),
         ("inspect SAMPLE --encoding klingon", "unknown encoding"),
         ("serve nowhere --port 0", "nowhere does not exist"),
     ],

@@ -4,9 +4,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from app.cli.inputs import read_options
-from model.graph.read import read_sources
-from model.graph.records import record_of
+from moalign.app.cli.inputs import read_options
+from moalign.model.readers.read import read_sources
+from moalign.model.readers.records import record_of
 
 REDIRECTS = {"/moved": "/a.png", "/loop": "/loop"}
 

@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.cli.export import export
-from model.errors import InputError
+from moalign.app.cli.export import export
+from moalign.model.errors import InputError
 
 
 @pytest.fixture

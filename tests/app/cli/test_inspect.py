@@ -1,7 +1,7 @@
 import pytest
 
-from app.cli.inspect import inspect
-from model.errors import InputError
+from moalign.app.cli.inspect import inspect
+from moalign.model.errors import InputError
 
 
 def test_inspect_shows_counts_roles_samples_and_what_was_skipped(tmp_path, capsys):
@@ -21,5 +21,5 @@ def test_inspect_shows_counts_roles_samples_and_what_was_skipped(tmp_path, capsy
 
 
 def test_an_unknown_role_is_refused(tmp_path):
-    with pytest.raises(InputError, match="write COLUMN=ROLE"):
+    with pytest.raises(InputError, match='"name" cannot be "colour"'):
         inspect([tmp_path], roles=["name=colour"])

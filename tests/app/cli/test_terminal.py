@@ -4,7 +4,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from app.cli import terminal
+from moalign.app.cli import terminal
 
 HOSTILE = "[bold]x[/] \x1b[2J\x9b\r\u202e"
 SHOWN = r"[bold]x[/] \x1b[2J\x9b\r\u202e"
@@ -34,7 +34,7 @@ def test_a_log_gets_a_plain_line_for_each_stage_and_not_each_step(capsys):
 
 def test_a_terminal_gets_a_bar_whose_text_is_not_markup():
     script = f"""
-from app.cli.terminal import progress_display, remark
+from moalign.app.cli.terminal import progress_display, remark
 with progress_display() as progress:
     remark("[/red]")
     progress({HOSTILE!a}, 3, 7)

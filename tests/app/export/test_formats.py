@@ -8,12 +8,12 @@ import openpyxl
 import polars as pl
 import pytest
 
-from app.cli.export import FormatName
-from app.export import FORMATS, format_for, write_links, write_table
-from model.errors import InputError
-from model.graph.build import Tables, build_graph
-from model.graph.graph import Side
-from model.graph.seeds import read_seeds
+from moalign.app.cli.export import FormatName
+from moalign.app.export import FORMATS, format_for, write
+from moalign.model.errors import InputError
+from moalign.model.graph.sides import Side
+from moalign.model.readers.build import Tables, build_graph
+from moalign.model.readers.seeds import read_seeds
 
 PAIRS = [
     ("http://example.org/a?x=1&y=2", "http://example.org/Zoë"),
@@ -29,6 +29,14 @@ LINKS = pl.DataFrame(PAIRS, ["left_id", "right_id"], orient="row").with_columns(
     right_label=pl.lit("Right"),
     source=pl.Series(["seed", "model", "decision", None, "model"]),
 )
+
+
+def write_links(links, name):
+    return write(links, "links", name)
+
+
+def write_table(table, name):
+    return write(table, "joined", name)
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -3,8 +3,8 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
-from app.service.factory import create_app
-from app.service.settings import ServiceSettings
+from moalign.app.service.factory import create_app
+from moalign.app.service.settings import ServiceSettings
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ import logging
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from app.service.settings import ServiceSettings
-from model.errors import InputError
+from moalign.app.service.settings import ServiceSettings
+from moalign.model.errors import InputError
 
 KEY, READ_KEY = "the-api-key", "the-read-key"
 WITH_KEY = {"Authorization": f"Bearer {KEY}"}

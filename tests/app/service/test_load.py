@@ -8,7 +8,7 @@ from threading import Event
 import httpx
 import pytest
 
-from app.service.routes.alignment import batcher
+from moalign.app.service.routes.alignment import batcher
 
 
 def wait_for(condition):
@@ -67,5 +67,5 @@ def test_a_body_that_stops_coming_loses_its_place(client, monkeypatch):
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as slow:
             return await slow.post("/align", content=stalling())
 
-    monkeypatch.setattr("app.service.admission.STALL_SECONDS", 0.01)
+    monkeypatch.setattr("moalign.app.service.middleware.admission.STALL_SECONDS", 0.01)
     assert asyncio.run(post()).status_code == 408

@@ -5,8 +5,8 @@ from base64 import b64encode
 import numpy as np
 import pytest
 
-from app.service.schemas import MAX_PICTURE_BYTES, Description
-from model.graph.graph import Side
+from moalign.app.service.schemas import MAX_PICTURE_BYTES, Description
+from moalign.model.graph.sides import Side
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import time
 from dataclasses import replace
 
-from index.bundle import read_version, write_version
+from moalign.index.bundle import read_version, write_version
 
 
 def ready_when(client, **expected):

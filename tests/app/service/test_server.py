@@ -11,15 +11,16 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from app.service.server import serve
 from benchmarks.process import MOALIGN, running
 from benchmarks.soak import kills, mixed, swaps
-from index.errors import MoAlignError
-from model.version import Version
+from moalign.app.service.server import serve
+from moalign.index.errors import MoAlignError
+from moalign.model.inference.storage import save
+from moalign.model.live.model import Model
 
 
 def test_a_public_address_without_a_key_is_refused_before_it_is_bound(bundle, monkeypatch):
-    monkeypatch.setattr("app.service.server._bound", pytest.fail)
+    monkeypatch.setattr("moalign.app.service.server._bound", pytest.fail)
     with pytest.raises(MoAlignError, match="needs a key"):
         serve(bundle, host="0.0.0.0")
 
@@ -52,9 +53,10 @@ def test_kill_9_loses_no_acknowledged_write(bundle):
 
 
 def test_swaps_under_load_fail_no_request_and_mix_no_versions(bundle, tmp_path):
-    version = Version.load(bundle, device="cpu")
+    predictor = Model.open(bundle, device="cpu").predictor
+    version = predictor.version
     ranking = replace(version.ranking, probability=version.ranking.probability * 0.99)
-    replace(version, ranking=ranking).save(tmp_path)
+    save(replace(predictor, version=replace(version, ranking=ranking)), tmp_path)
     result = swaps(bundle, tmp_path, rounds=2)
     assert result["passed"], result
 

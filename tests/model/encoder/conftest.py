@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 import torch
 
-from model.encoder.grounding import Grounding
-from model.encoder.network import MoAlign
-from model.encoder.tokens import TRAITS, Batch, Triples
-from model.features.content import Embedder, Sources
-from model.features.profiles import profile_graphs
-from model.graph.graph import Side
-from model.matching.beliefs import Beliefs
-from model.matching.evidence import Knowledge
-from model.progress import silent
-from model.settings import Settings
-from model.synthetic import generate
-from model.training.task import Task
+from moalign.model.comparison.comparer import Comparer
+from moalign.model.compute.progress import silent
+from moalign.model.encoder.network import MoAlign
+from moalign.model.encoder.tokens import TRAITS, Batch, Triples
+from moalign.model.evaluation.synthetic import generate
+from moalign.model.features.content import Embedder, Sources
+from moalign.model.features.profiles import profile_graphs
+from moalign.model.graph.beliefs import Beliefs
+from moalign.model.graph.sides import Side
+from moalign.model.settings import Settings
+from moalign.model.training.grounding import ground
+from moalign.model.training.task import Task
 
 WIDTH, NAMES, TYPE_FEATURES = 8, 10, 5
 
@@ -82,16 +82,16 @@ def grounded(sample):
     """Gives the sample's (task, grounding, own codes) under some settings."""
     graphs, seeds, _ = sample
     embedder = Embedder(Sources.choose(graphs, Settings(), "cpu"), "cpu")
-    vocabulary, profiles = profile_graphs(graphs, [embedder(graph) for graph in graphs])
+    vocabulary, profiles = profile_graphs(graphs, [embedder(graph) for graph in graphs], 0)
     beliefs = Beliefs.of(*seeds.T, np.ones(len(seeds)), (300, 300))
-    knowledge = Knowledge.of(profiles, beliefs)
+    comparer = Comparer.fitted(profiles, beliefs, 0)
     certain, forbidden = np.zeros(len(seeds), bool), np.zeros(0, np.int64)
 
-    def ground(device="cpu", **changes):
+    def make(device="cpu", **changes):
         settings = Settings(**{"width": 64, "steps": 12} | changes)
         task = Task(
             graphs, vocabulary, profiles, seeds, certain, forbidden, settings, device, silent
         )
-        return task, *Grounding.of(graphs, vocabulary, profiles, knowledge, seeds, settings)
+        return task, *ground(task, comparer, seeds)
 
-    return ground
+    return make

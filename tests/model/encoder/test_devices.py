@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from model.devices import mixed_precision
-from model.encoder.encoder import run, untrained
-from model.encoder.inputs import Inputs
-from model.encoder.loss import alignment_loss
-from model.graph.graph import Side
-from model.training.adam import Adam
-from model.training.encoding import train_encoder
+from moalign.model.compute.adam import Adam
+from moalign.model.compute.devices import mixed_precision
+from moalign.model.encoder.encoder import run, untrained
+from moalign.model.encoder.inputs import Inputs
+from moalign.model.encoder.loss import alignment_loss
+from moalign.model.graph.sides import Side
+from moalign.model.training.encoding import train_encoder
 
 SIZES = pytest.mark.parametrize(
     "changes",

@@ -8,11 +8,11 @@ import torch
 from numpy.testing import assert_allclose
 from scipy.special import erf, softmax
 
-from model.encoder.layers import TYPE_WIDTH, FeedForward, SelfAttention, Stage
-from model.encoder.loss import alignment_loss, literal_loss, softmax_loss
-from model.encoder.sequence import attention_mask, position_codes
-from model.encoder.tokens import Batch, standardise
-from model.settings import Settings
+from moalign.model.encoder.layers import TYPE_WIDTH, FeedForward, SelfAttention, Stage
+from moalign.model.encoder.loss import alignment_loss, literal_loss, softmax_loss
+from moalign.model.encoder.sequence import attention_mask, position_codes
+from moalign.model.encoder.tokens import Batch, standardise
+from moalign.model.settings import Settings
 
 HEADS = 2
 

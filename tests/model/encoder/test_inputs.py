@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from model.encoder.inputs import MEANING, NUMBER, PICTURE, SPELLING, VALUE_TYPES, Inputs
-from model.graph.graph import Side
+from moalign.model.encoder.inputs import MEANING, NUMBER, PICTURE, SPELLING, VALUE_TYPES, Inputs
+from moalign.model.graph.sides import Side
 
 EVERYONE = np.arange(300)
 

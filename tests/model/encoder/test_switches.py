@@ -6,8 +6,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from model.encoder.loss import alignment_loss
-from model.encoder.tokens import Batch, Triples
+from moalign.model.encoder.loss import alignment_loss
+from moalign.model.encoder.tokens import Batch, Triples
 
 
 def with_triples(batch, key, change):

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from model.errors import InputError
-from model.graph.graph import Side
-from model.graph.records import record_of
-from model.settings import Settings
-from model.training.encoding import train_encoder
-from model.training.trainer import train
-from model.version import Version
+from moalign.model.errors import InputError
+from moalign.model.graph.sides import Side
+from moalign.model.inference.storage import save
+from moalign.model.live.model import Model
+from moalign.model.readers.records import record_of
+from moalign.model.settings import Settings
+from moalign.model.training.encoding import train_encoder
+from moalign.model.training.trainer import train
 
 DEEP_AND_WIDE = {"layers": 2, "whole_sequence": True, "role_width": 64}
 STRUCTURE_ONLY = {"values": 0, "texts": 0, "pictures": 0}
@@ -76,7 +77,7 @@ def test_without_anchors_the_codes_are_learned_and_kept(trained, grounded):
 
 
 @pytest.fixture(scope="module", params=["default", "paper"])
-def version(request, sample, tmp_path_factory):
+def predictor(request, sample, tmp_path_factory):
     """Trained without the matcher, saved and loaded."""
     changes = {
         "matcher": "false",
@@ -84,44 +85,48 @@ def version(request, sample, tmp_path_factory):
         "layers": "2" if request.param == "paper" else "1",
     }
     folder = tmp_path_factory.mktemp("vectors")
-    train(*sample[:2], Settings.of(request.param, changes), device="cpu").save(folder)
-    return Version.load(folder, device="cpu")
+    save(train(*sample[:2], Settings.of(request.param, changes), device="cpu"), folder)
+    return Model.open(folder, device="cpu").predictor
 
 
-def test_without_the_matcher_the_vectors_alone_rank(version, sample):
+def test_without_the_matcher_the_vectors_alone_rank(predictor, sample):
     hidden = sample[2]
-    left, right = (version.vectors(side)[hidden[:, side]].astype(float) for side in Side)
+    left, right = (predictor.vectors(side)[hidden[:, side]].astype(float) for side in Side)
     scores = left @ right.T
-    ranks = version.ranks(hidden, np.isin(np.arange(300), hidden[:, 1]))
+    ranks = predictor.ranks(hidden, np.isin(np.arange(300), hidden[:, 1]))
     assert ranks.tolist() == (scores >= scores.diagonal()[:, None]).sum(1).tolist()
     assert np.mean(ranks == 1) > 0.6
-    assert version.summary.validation.pairs == 12
+    assert predictor.version.summary.validation.pairs == 12
 
 
 @pytest.mark.parametrize("side", Side)
-def test_an_entitys_own_data_gives_its_stored_vector(version, sample, side):
+def test_an_entitys_own_data_gives_its_stored_vector(predictor, sample, side):
     entities = sample[2][:40, side].tolist()
-    placed = version.place(side, [record_of(version.graphs[side], n) for n in entities])
-    cosines = [p.vector @ version.vectors(side)[n] for p, n in zip(placed, entities, strict=True)]
+    placed = predictor.predict(
+        side, [record_of(predictor.version.graphs[side], n) for n in entities]
+    )
+    cosines = [p.vector @ predictor.vectors(side)[n] for p, n in zip(placed, entities, strict=True)]
     assert min(cosines) > 0.999
 
 
-def test_an_entity_that_no_graph_holds_is_encoded_from_what_is_known_of_it(version, sample):
+def test_an_entity_that_no_graph_holds_is_encoded_from_what_is_known_of_it(predictor, sample):
     """Half of the neighbours make a sequence that training never met."""
     left, right = sample[2].T
-    records = [record_of(version.graphs[0], n) for n in left.tolist()]
-    placed = version.place(Side.LEFT, [replace(r, neighbours=r.neighbours[::2]) for r in records])
+    records = [record_of(predictor.version.graphs[0], n) for n in left.tolist()]
+    placed = predictor.predict(
+        Side.LEFT, [replace(r, neighbours=r.neighbours[::2]) for r in records]
+    )
     assert (
         np.mean([partner in p.others[:10] for p, partner in zip(placed, right, strict=True)]) > 0.7
     )
 
 
 def test_without_the_matcher_seeds_are_required(sample):
-    with pytest.raises(InputError, match="Give --seeds"):
+    with pytest.raises(InputError, match="Give `seeds`"):
         train(sample[0], sample[1][:0], Settings(matcher=False), device="cpu")
 
 
 def test_two_seeds_are_enough_to_finish(sample):
-    version = train(sample[0], sample[1][:2], Settings(matcher=False, steps=2), device="cpu")
-    assert version.summary.validation is None
-    assert np.isfinite(version.ranking.probability).all()
+    predictor = train(sample[0], sample[1][:2], Settings(matcher=False, steps=2), device="cpu")
+    assert predictor.version.summary.validation is None
+    assert np.isfinite(predictor.version.ranking.probability).all()

@@ -1,7 +1,7 @@
 import numpy as np
 
-from model.arrays import unit
-from model.features.projection import shared_axes
+from moalign.model.compute.arrays import unit
+from moalign.model.features.projection import shared_axes
 
 
 def test_few_wide_vectors_with_dead_columns_keep_their_geometry():

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from benchmarks.tasks import Task
-from model.graph.graph import Side
-from model.settings import Settings
-from model.synthetic import generate
-from model.training.trainer import train
+from moalign.model.evaluation.synthetic import generate
+from moalign.model.graph.sides import Side
+from moalign.model.settings import Settings
+from moalign.model.training.trainer import train
 
 
 @pytest.fixture(scope="session")
@@ -30,5 +30,5 @@ def small():
 
 
 @pytest.fixture(scope="session")
-def version(task, small):
+def trained(task, small):
     return train(task.graphs, task.seeds, small, device="cpu")

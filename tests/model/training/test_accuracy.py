@@ -3,8 +3,8 @@
 import pytest
 
 from benchmarks.tasks import make_task, mark
-from model.settings import Settings
-from model.training.trainer import train
+from moalign.model.settings import Settings
+from moalign.model.training.trainer import train
 
 
 @pytest.mark.parametrize(

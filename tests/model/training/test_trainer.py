@@ -5,21 +5,26 @@ import polars as pl
 import pytest
 
 from benchmarks.tasks import Task, mark, tables_of
-from model.errors import InputError
-from model.graph.build import Tables, build_graph
-from model.graph.graph import Side
-from model.graph.records import edited, record_of
-from model.training.trainer import train
-from model.version import Version
+from moalign.model.errors import InputError
+from moalign.model.graph.sides import Side
+from moalign.model.inference.storage import save
+from moalign.model.live.model import Model
+from moalign.model.readers.build import Tables, build_graph
+from moalign.model.readers.records import edited, record_of
+from moalign.model.training.trainer import train
 
 
-def links_of(version):
-    ranking = version.ranking
+def links_of(trained):
+    ranking = trained.version.ranking
     return set(map(tuple, np.c_[ranking.left, ranking.right][ranking.accepted].tolist()))
 
 
-def test_links_are_accurate_one_to_one_and_as_good_as_announced(version, task):
-    marks, links, expected = mark(version, task), links_of(version), version.summary.expected
+def test_links_are_accurate_one_to_one_and_as_good_as_announced(trained, task):
+    marks, links, expected = (
+        mark(trained, task),
+        links_of(trained),
+        trained.version.summary.expected,
+    )
 
     assert marks.whole.hits_at_1 > 0.93
     assert marks.links.calibration_error < 0.05
@@ -29,7 +34,7 @@ def test_links_are_accurate_one_to_one_and_as_good_as_announced(version, task):
     assert expected.recall == pytest.approx(marks.links.recall, abs=0.06)
 
 
-def test_ids_and_row_order_change_nothing(version, task, small):
+def test_ids_and_row_order_change_nothing(trained, task, small):
     rng, graphs, numbers = np.random.default_rng(1), [], []
     for side, graph in zip(Side, task.graphs, strict=True):
         ids = pl.Series("id", [f"x{n}" for n in rng.permutation(len(graph))])
@@ -45,28 +50,30 @@ def test_ids_and_row_order_change_nothing(version, task, small):
 
     again = train(graphs, seeds, small, device="cpu")
 
-    np.testing.assert_array_equal(again.ranking.probability, version.ranking.probability)
-    assert links_of(again) == {(numbers[0][a], numbers[1][b]) for a, b in links_of(version)}
+    np.testing.assert_array_equal(
+        again.version.ranking.probability, trained.version.ranking.probability
+    )
+    assert links_of(again) == {(numbers[0][a], numbers[1][b]) for a, b in links_of(trained)}
 
 
-def test_a_saved_version_ranks_and_places_as_it_did(version, task, tmp_path):
-    version.save(tmp_path)
-    loaded = Version.load(tmp_path, device="cpu")
+def test_a_saved_version_ranks_and_places_as_it_did(trained, task, tmp_path):
+    save(trained, tmp_path)
+    loaded = Model.open(tmp_path, device="cpu").predictor
     records = [record_of(task.graphs[0], entity) for entity in task.hidden[:5, 0].tolist()]
 
-    assert loaded.summary == version.summary
-    assert links_of(loaded) == links_of(version)
-    for a, b in zip(*(v.place(Side.LEFT, records) for v in (version, loaded)), strict=True):
+    assert loaded.version.summary == trained.version.summary
+    assert links_of(loaded) == links_of(trained)
+    for a, b in zip(*(v.predict(Side.LEFT, records) for v in (trained, loaded)), strict=True):
         np.testing.assert_allclose(a.probability, b.probability, atol=1e-6)
 
 
 def test_without_seeds_it_starts_from_rare_text(task, small):
     unseeded = Task(task.graphs, task.seeds[:0], np.r_[task.seeds, task.hidden])
 
-    version = train(task.graphs, unseeded.seeds, small, device="cpu")
+    trained = train(task.graphs, unseeded.seeds, small, device="cpu")
 
-    assert mark(version, unseeded).links.f1 > 0.88
-    assert "No seeds could be held out" in version.summary.warnings[0]
+    assert mark(trained, unseeded).links.f1 > 0.88
+    assert "No seeds could be held out" in trained.version.summary.warnings[0]
 
 
 def test_with_nothing_to_go_on_it_says_so(task, small):
@@ -79,24 +86,24 @@ def test_with_nothing_to_go_on_it_says_so(task, small):
         train(bare, task.seeds[:0], small, device="cpu")
 
 
-def test_wrong_seeds_are_named_and_decisions_are_obeyed(version, task, small):
+def test_wrong_seeds_are_named_and_decisions_are_obeyed(trained, task, small):
     seeds = task.seeds.copy()
     seeds[:12, 1] = np.roll(seeds[:12, 1], 1)
-    forbidden = np.array(sorted(links_of(version) & set(map(tuple, task.hidden.tolist())))[:2])
+    forbidden = np.array(sorted(links_of(trained) & set(map(tuple, task.hidden.tolist())))[:2])
 
     noisy = train(task.graphs, seeds, small, certain=seeds[:2], forbidden=forbidden, device="cpu")
 
-    doubted = {task.graphs[0].number(seed.left) for seed in noisy.summary.doubtful_seeds}
+    doubted = {task.graphs[0].number(seed.left) for seed in noisy.version.summary.doubtful_seeds}
     assert len(doubted & set(seeds[2:12, 0])) >= 7
     assert len(doubted - set(seeds[2:12, 0])) <= 1
     assert not doubted & set(seeds[:2, 0])
     assert not links_of(noisy) & set(map(tuple, forbidden.tolist()))
-    assert mark(noisy, task).whole.hits_at_1 > mark(version, task).whole.hits_at_1 - 0.03
+    assert mark(noisy, task).whole.hits_at_1 > mark(trained, task).whole.hits_at_1 - 0.03
 
 
-def test_duplicates_share_a_partner_if_many_may(version, task, small):
+def test_duplicates_share_a_partner_if_many_may(trained, task, small):
     left, right = task.graphs
-    links = sorted(links_of(version) & set(map(tuple, task.hidden.tolist())))[:30]
+    links = sorted(links_of(trained) & set(map(tuple, task.hidden.tolist())))[:30]
     copies = {f"copy {a}": record_of(left, a) for a, _ in links}
     doubled = edited(left, Side.LEFT, copies, set())
     seeds = np.c_[doubled.numbers(left.entities["id"].gather(task.seeds[:, 0])), task.seeds[:, 1]]
@@ -118,14 +125,14 @@ def test_a_hub_costs_no_more_than_its_neighbours(small):
     links = np.stack([graph.numbers(["hub", *spokes["id"]]) for graph in graphs], axis=1)
     task = Task(graphs, links[::20], np.delete(links, np.s_[::20], axis=0))
 
-    version = train(graphs, task.seeds, small.model_copy(update={"rounds": 3}), device="cpu")
+    trained = train(graphs, task.seeds, small.model_copy(update={"rounds": 3}), device="cpu")
 
-    assert mark(version, task).links.f1 > 0.95
+    assert mark(trained, task).links.f1 > 0.95
 
 
 @pytest.mark.gpu
-def test_cuda_finds_the_links_that_the_cpu_finds(version, task, small):
+def test_cuda_finds_the_links_that_the_cpu_finds(trained, task, small):
     on_gpu = train(task.graphs, task.seeds, small, device="cuda")
 
-    assert on_gpu.summary.device == "cuda"
-    assert mark(on_gpu, task).links.f1 == pytest.approx(mark(version, task).links.f1, abs=0.015)
+    assert on_gpu.version.summary.device == "cuda"
+    assert mark(on_gpu, task).links.f1 == pytest.approx(mark(trained, task).links.f1, abs=0.015)

@@ -3,7 +3,7 @@ import io
 import pytest
 from PIL import Image
 
-from model.features.pretrained import PictureEmbedder, TextEmbedder
+from moalign.model.features.pretrained import PictureEmbedder, TextEmbedder
 
 
 @pytest.fixture(autouse=True)

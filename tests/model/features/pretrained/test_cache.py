@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from model.errors import InputError
-from model.features.pretrained import ModelCard, PictureEmbedder
-from model.features.pretrained.cache import open_cache
+from moalign.model.errors import InputError
+from moalign.model.features.pretrained import ModelCard, PictureEmbedder
+from moalign.model.features.pretrained.cache import open_cache
 
 CARD = ModelCard("a/model", "1", "mean", 128, "float32", 4)
 

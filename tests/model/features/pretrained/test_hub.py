@@ -6,8 +6,8 @@ import pytest
 import torch
 from PIL import Image
 
-from model.errors import InputError
-from model.features.pretrained import PictureEmbedder
+from moalign.model.errors import InputError
+from moalign.model.features.pretrained import PictureEmbedder
 
 
 def save_model(folder, seed):

@@ -3,9 +3,9 @@ import pytest
 import torch
 from PIL import Image, ImageDraw
 
-from model.errors import InputError
-from model.features.pretrained import PictureEmbedder
-from model.features.pretrained.vision import layout
+from moalign.model.errors import InputError
+from moalign.model.features.pretrained import PictureEmbedder
+from moalign.model.features.pretrained.vision import layout
 
 TINY = {
     "hidden_size": 16,

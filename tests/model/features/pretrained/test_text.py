@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from model.errors import InputError
-from model.features.pretrained import TextEmbedder
-from model.features.pretrained.hub import folder_of
+from moalign.model.errors import InputError
+from moalign.model.features.pretrained import TextEmbedder
+from moalign.model.features.pretrained.hub import folder_of
 
 TEXTS = ["a small dog", "ein kleiner Hund", "tax law", "", "小狗", "a very long story " * 60]
 

@@ -1,0 +1,1 @@
+"""The review page: its files, and entities laid out for it."""

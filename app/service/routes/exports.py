@@ -1,0 +1,53 @@
+"""The whole result at once."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from moalign.app.export import FORMATS, FormatName, write
+from moalign.app.export.contents import Content, table_of
+from moalign.app.service.runtime import CurrentAligner, offload
+from moalign.model.findings import Summary
+from moalign.model.graph.sides import Side
+from moalign.model.live.results import GRAPH_NAMES, GraphName
+
+router = APIRouter(tags=["Results"])
+
+
+@dataclass(frozen=True)
+class Training:
+    """The last training run, and what it took each column of the two tables for."""
+
+    version: str
+    summary: Summary
+    columns: dict[GraphName, dict[str, str]]
+
+
+@router.get("/summary")
+async def summary(aligner: CurrentAligner) -> Training:
+    """What the last training found."""
+    version = aligner.version
+    columns = {GRAPH_NAMES[side]: dict(version.originals[side].roles) for side in Side}
+    return Training(version.id, version.summary, columns)
+
+
+@router.get(
+    "/export",
+    response_class=Response,
+    responses={200: {"content": {format.media_type: {} for format in FORMATS.values()}}},
+)
+async def export(
+    aligner: CurrentAligner,
+    content: Content = "links",
+    format: FormatName = "tsv",
+    top: Annotated[int | None, Query(ge=1, le=2**20, description="Candidates, not links.")] = None,
+    min_probability: Annotated[float, Query(ge=0, le=1)] = 0,
+) -> Response:
+    """A file, as `moalign export` writes it."""
+
+    def written() -> bytes:
+        return write(table_of(aligner, content, top, min_probability), content, format, top)
+
+    headers = {"Content-Disposition": f'attachment; filename="{content}{FORMATS[format].suffix}"'}
+    return Response(await offload(written), headers=headers, media_type=FORMATS[format].media_type)

@@ -1,0 +1,79 @@
+"""The review page, and the routes that only it reads."""
+
+from itertools import islice
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Response
+
+from moalign.app.export import FORMATS
+from moalign.app.page.files import FILES, MEDIA_TYPES, STATIC, content_policy
+from moalign.app.page.profile import Comparison, Profile, comparison, profile
+from moalign.app.service.runtime import CurrentAligner, offload
+from moalign.model.graph.graph import categories
+from moalign.model.live import review
+from moalign.model.live.results import SIDES, GraphName
+
+CANDIDATES, DECISIONS = 10, 200  # that a list on the page holds
+
+page = APIRouter(include_in_schema=False)
+router = APIRouter(prefix="/review", include_in_schema=False)
+
+
+@page.get("/")
+def index() -> Response:
+    html = (STATIC / "index.html").read_bytes()
+    return Response(html, media_type="text/html", headers=content_policy())
+
+
+@page.get("/static/{name}")
+def static_file(name: str) -> Response:
+    if (path := FILES.get(name)) is None:
+        raise HTTPException(404)
+    return Response(path.read_bytes(), media_type=MEDIA_TYPES[path.suffix])
+
+
+@router.get("/overview")
+async def overview(aligner: CurrentAligner) -> review.Overview:
+    return await offload(review.overview, aligner)
+
+
+@router.get("/queue")
+async def queue(
+    aligner: CurrentAligner, limit: Annotated[int, Query(ge=1)] = 25
+) -> list[review.Pair]:
+    return await offload(review.queue, aligner, limit)
+
+
+@router.get("/candidates")
+async def candidates(aligner: CurrentAligner, graph: GraphName, id: str) -> list[review.Pair]:
+    return await offload(review.candidates, aligner, id, SIDES[graph], CANDIDATES)
+
+
+@router.get("/decisions")
+async def decisions(aligner: CurrentAligner) -> list[review.Pair]:
+    return await offload(lambda: list(islice(review.decided(aligner), DECISIONS)))
+
+
+@router.get("/entity")
+async def entity(aligner: CurrentAligner, graph: GraphName, id: str) -> Profile:
+    return await offload(profile, aligner, id, SIDES[graph])
+
+
+@router.get("/pair")
+async def pair(aligner: CurrentAligner, left: str, right: str) -> Comparison:
+    return await offload(comparison, aligner, left, right)
+
+
+@router.get("/vocabulary")
+async def vocabulary(aligner: CurrentAligner, graph: GraphName) -> dict[str, list[str]]:
+    known = aligner.version.graphs[SIDES[graph]]
+    return {
+        "attributes": list(known.attributes),
+        "relations": categories(known.edges["relation"]),
+        "types": categories(known.types["type"]),
+    }
+
+
+@router.get("/formats")
+async def formats() -> list[str]:
+    return list(FORMATS)

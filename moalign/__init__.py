@@ -1,0 +1,52 @@
+"""Find the entities that two knowledge graphs or tables share. See docs/python.md.
+
+    result = moalign.link(left, right)
+    result.joined()
+
+Each name is imported when it is first used, so that importing the package is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from moalign.client import Client, ServiceError
+    from moalign.index.errors import BundleError, MoAlignError
+    from moalign.linking import link, open
+    from moalign.model.errors import InputError
+    from moalign.model.live.errors import NotFoundError
+    from moalign.result import Result
+
+__all__ = [
+    "BundleError",
+    "Client",
+    "InputError",
+    "MoAlignError",
+    "NotFoundError",
+    "Result",
+    "ServiceError",
+    "link",
+    "open",
+]
+
+_HOMES = {
+    "BundleError": "index.errors",
+    "Client": "client",
+    "InputError": "model.errors",
+    "MoAlignError": "index.errors",
+    "NotFoundError": "model.live.errors",
+    "Result": "result",
+    "ServiceError": "client",
+    "link": "linking",
+    "open": "linking",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'moalign' has no attribute '{name}'")
+    return getattr(import_module(f"moalign.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

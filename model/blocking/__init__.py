@@ -1,0 +1,1 @@
+"""Candidates by shared terms, linked neighbours and near vectors."""

@@ -1,0 +1,68 @@
+"""What the comparisons by cosine have in common."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from moalign.model.comparison.protocol import Compared, Comparison, Feature, Pairs, Sign, View
+from moalign.model.comparison.wording import Wording, percent
+from moalign.model.compute.arrays import Floats, Ints
+from moalign.model.compute.dense import dense_dots
+from moalign.model.findings import Evidence, EvidenceKind
+from moalign.model.graph.sides import Side
+
+
+def cosines(name: str, views: Sequence[View], ends: tuple[Ints, Ints]) -> Floats:
+    """Of a bag of terms or a kind of vector."""
+    left, right = views
+    if name in left.profiles.bags:
+        return left.profiles.bags[name].dots(right.profiles.bags[name], *ends)
+    return dense_dots(left.vectors[name], right.vectors[name], *ends)
+
+
+@dataclass(frozen=True)
+class Similarity(Comparison):
+    """A few cosines of one thing, told as one reason."""
+
+    MEASURES: ClassVar[tuple[str, ...]]  # the names of bags or vectors
+    QUOTED: ClassVar[str]  # the one whose figure the reason gives
+    KIND: ClassVar[EvidenceKind]
+    SENTENCE: ClassVar[str]
+    HAS_HUBS: ClassVar[bool] = True
+
+    def shown(self, words: Wording, entity: int) -> str | None:
+        """What of an entity was looked at, where that is short to say."""
+        return None
+
+    def similarities(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> dict[str, Floats]:
+        held = views[0].profiles.bags.keys() | views[0].vectors.keys()
+        return {name: cosines(name, views, ends) for name in self.MEASURES if name in held}
+
+    def features(self, pairs: Pairs) -> dict[Feature, Floats]:
+        features = {}
+        for name in filter(pairs.similarities.__contains__, self.MEASURES):
+            cosine = pairs.similarities[name]
+            features[Feature(name, Sign.FOR, is_relative=True)] = cosine
+            for side in Side if self.HAS_HUBS else ():
+                hubness = pairs.views[side].hubness[name][pairs.ends[side]]
+                over = Feature(f"{name}_over_{side}", Sign.FOR, is_relative=True)
+                features[over] = cosine - hubness * (cosine != 0)
+        return features
+
+    def compare(self, pairs: Pairs) -> Compared:
+        def reasons(
+            row: int, weights: Mapping[Feature, float], words: Sequence[Wording]
+        ) -> Iterator[Evidence]:
+            ends = [int(pairs.ends[side][row]) for side in Side]
+            if self.QUOTED in pairs.similarities and all(map(self._has, pairs.views, ends)):
+                sentence = self.SENTENCE.format(percent(pairs.similarities[self.QUOTED][row]))
+                shown = map(self.shown, words, ends)
+                yield Evidence(self.KIND, sum(weights.values()), sentence, *shown)
+
+        return Compared(self.features(pairs), reasons)
+
+    def _has(self, view: View, entity: int) -> bool:
+        bag = view.profiles.bags.get(self.QUOTED)
+        return bool(
+            (view.vectors[self.QUOTED][entity] if bag is None else bag.row(entity)[1]).any()
+        )

@@ -1,0 +1,1 @@
+"""Arrays, compiled kernels, devices and workers."""

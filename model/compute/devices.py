@@ -1,0 +1,31 @@
+"""Which device does the work, and its memory."""
+
+import ctypes
+import re
+
+import torch
+
+from moalign.model.errors import InputError, argument
+
+
+def choose_device(wanted: str) -> str:
+    """`auto` is CUDA if there is one. A named device must exist."""
+    if wanted == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if not (match := re.fullmatch(r"cpu|cuda(?::(\d+))?", wanted)):
+        raise InputError(f'"{wanted}" is not a device. Choose auto, cpu, cuda or cuda:N.')
+    if wanted != "cpu" and int(match[1] or 0) >= torch.cuda.device_count():
+        raise InputError(f"There is no {wanted} device here. Set {argument('device')} to cpu.")
+    return wanted
+
+
+def mixed_precision(device: str) -> torch.autocast:
+    """bfloat16 on GPUs that have it, which needs no loss scaling; float32 elsewhere."""
+    usable = device != "cpu" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=usable)
+
+
+def release_memory() -> None:
+    """glibc keeps freed blocks, and a large array cannot use them: hand them back."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

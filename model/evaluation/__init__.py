@@ -1,0 +1,1 @@
+"""Metrics, and generated data with known links."""

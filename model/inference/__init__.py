@@ -1,0 +1,1 @@
+"""A trained model, how it is stored, and what it makes of new entities."""

@@ -1,0 +1,1 @@
+"""A trained version with the journal laid over it."""

@@ -1,0 +1,55 @@
+"""A whole training run, from the user's files or tables and a bundle's journal to a Predictor."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from moalign.model.compute.progress import Progress
+from moalign.model.compute.ray_cluster import connected
+from moalign.model.inference.predictor import Predictor
+from moalign.model.inference.storage import save
+from moalign.model.live.retraining import with_journal
+from moalign.model.readers.job import Job
+from moalign.model.settings import Settings
+from moalign.model.training.trainer import train
+
+
+def run(
+    job: Job,
+    settings: Settings,
+    bundle: Path | None,
+    *,
+    device: str,
+    ray: str | None,
+    progress: Progress,
+    remark: Callable[..., None],
+) -> Predictor:
+    """With a `bundle`, its journal is applied first, and the run is saved as its next version."""
+    task = with_journal(
+        bundle, job.inputs.graphs, job.seeds.pairs, job.inputs.anchors, settings.many_to_one
+    )
+    remark(*task.notes)
+    originals = [
+        replace(original, rows=original.rows.filter(~pl.col("id").is_in(changed)))
+        for original, changed in zip(job.inputs.originals, task.changed, strict=True)
+    ]
+    with ExitStack() as stack:
+        predictor = train(
+            task.graphs,
+            task.seeds,
+            settings,
+            certain=task.certain,
+            forbidden=task.forbidden,
+            originals=originals,
+            device=device,
+            hashes={**job.inputs.hashes, **job.seeds.hashes, **task.hashes},
+            progress=progress,
+            cluster=stack.enter_context(connected(ray, device)) if ray else None,
+        )
+    if bundle is None:
+        return predictor
+    progress("Saving", 0, 1)
+    return save(predictor, bundle)

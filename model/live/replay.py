@@ -1,0 +1,126 @@
+"""Folds the journal into an overlay. Workers agree because each folds the same rows in order."""
+
+from collections.abc import Mapping, Sequence
+
+from moalign.index.flat import FlatIndex
+from moalign.index.journal import Change
+from moalign.model.errors import InputError
+from moalign.model.graph.graph import Graph
+from moalign.model.graph.record import Record
+from moalign.model.graph.sides import Side
+from moalign.model.inference.predictor import Prediction
+from moalign.model.live.changes import Key, ends_of, pair_of, record_in
+from moalign.model.live.linking import affected, links_in, relink
+from moalign.model.live.model import Model
+from moalign.model.live.overlay import NEGLIGIBLE, Added, Overlay
+from moalign.model.live.results import SIDES
+
+MAX_LABEL = 200  # characters; `text` may be a whole description
+
+
+def replayed(live: Overlay, changes: Sequence[Change], known: Mapping[int, Prediction]) -> Overlay:
+    """The overlay after more changes. `known` holds records already placed, by position."""
+    version = live.trained.version
+    added = {}
+    for side in Side:
+        entities = (c for c in changes if c.kind == "entity" and c.first == str(side))
+        records = {c.position: record for c in entities if (record := record_in(c))}
+        new = {position: record for position, record in records.items() if position not in known}
+        placed = dict(
+            zip(new, predict_each(live.trained.model, side, list(new.values())), strict=True)
+        )
+        for position, record in records.items():
+            found = known.get(position) or placed[position]
+            usable = None if isinstance(found, InputError) else found
+            added[position] = Added(record, _label(record, version.graphs[side]), usable, position)
+
+    live = live.copy()
+    for change in changes:
+        if change.kind == "entity":
+            _set_entity(live, (SIDES[change.first], change.second), added.get(change.position))
+        else:
+            _set_verdict(live, change)
+        live.position = change.position
+    return live
+
+
+def predict_each(
+    model: Model, side: Side, records: Sequence[Record]
+) -> list[Prediction | InputError]:
+    """Place records as one batch, halving it around any that cannot be used."""
+    try:
+        return list(model.predictor.predict(side, records)) if records else []
+    except InputError as error:
+        if len(records) == 1:
+            return [error]
+    middle = len(records) // 2
+    return predict_each(model, side, records[:middle]) + predict_each(model, side, records[middle:])
+
+
+def _label(record: Record, graph: Graph) -> str | None:
+    main = graph.main_attribute
+    named = (
+        texts
+        for name, texts in record.attributes.items()
+        if main and graph.attribute_named(name) == main
+    )
+    label = record.text or next((text for texts in named for text in texts), None)
+    return label[:MAX_LABEL] if label else None
+
+
+def _set_entity(live: Overlay, key: Key, added: Added | None) -> None:
+    before = affected(live, [key])
+    _forget(live, key)
+    if added:
+        if (partner := live.partner(key)) is not None:  # its own partner is not taken, for it
+            live.partners[key[0].other, partner] = None
+        _insert(live, key, added)
+    group = list(dict.fromkeys([*affected(live, [key]), *before]))
+    links = links_in(live, group)
+    # A replaced entity chooses before those who waited, so that an edit does not cost its link.
+    relink(live, group, keep=[pair for pair in links if key not in ends_of(pair)], first=key)
+
+
+def _forget(live: Overlay, key: Key) -> None:
+    side, id = key
+    live.touch(key)
+    for other in live.rivals(key):
+        live.rescored.pop(pair_of(key, other), None)
+    for other in live.added_scores.pop(key, {}):
+        scores = live.added_scores.pop((side.other, other))
+        if len(scores) > 1:
+            live.added_scores[side.other, other] = {n: s for n, s in scores.items() if n != id}
+    if live.added.pop(key, None) and side in live.indexes:
+        live.indexes[side].discard(id)
+    if live.trained.number(key) is not None:
+        live.changed.add(key)
+
+
+def _insert(live: Overlay, key: Key, added: Added) -> None:
+    side, id = key
+    live.added[key] = added
+    if added.placed is None:
+        return
+    live.added_scores[key] = live.offers(added.placed)
+    for other, score in live.added_scores[key].items():
+        scores = live.added_scores.get((side.other, other), {})
+        live.added_scores[side.other, other] = scores | {id: score}
+    live.touch(key)
+    if side not in live.indexes:
+        live.indexes[side] = FlatIndex(len(added.placed.vector))
+    live.indexes[side].put(id, added.placed.vector)
+
+
+def _set_verdict(live: Overlay, change: Change) -> None:
+    pair = change.first, change.second
+    group = affected(live, ends_of(pair))
+    before = live.verdicts.on(pair)
+    if before and before.value == "same" and before.position <= live.trained.absorbed:
+        live.withdrawn.add(pair)
+    live.verdicts.apply(change)
+    for key in ends_of(pair):
+        live.touch(key, above=NEGLIGIBLE)
+    keep = [link for link in links_in(live, group) if link != pair]
+    if before:  # what the model made of the old verdict goes with it; newcomers keep their place
+        keep = [link for link in keep if any(end in live.added for end in ends_of(link))]
+    relink(live, group, keep)

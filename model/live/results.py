@@ -1,0 +1,142 @@
+"""What an Aligner answers. The service sends these as they are, so their names are public."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from moalign.model.evaluation.metrics import LinkScores, RankScores
+from moalign.model.findings import Evidence
+from moalign.model.graph.record import Ignored
+from moalign.model.graph.sides import Side
+
+GraphName = Literal["left", "right"]
+Verdict = Literal["same", "different"]
+Source = Literal["seed", "decision", "model"]
+
+DEFAULT_TOP_K = 5
+GRAPH_NAMES: tuple[GraphName, GraphName] = ("left", "right")
+SIDES: dict[str | None, Side] = {"left": Side.LEFT, "right": Side.RIGHT}
+
+
+@dataclass  # not frozen: that triples the cost of making one, and a reply holds many
+class Candidate:
+    """An entity of the other graph. `linked_to` names a third entity that it is linked to."""
+
+    id: str
+    label: str | None
+    probability: float
+    similarity: float
+    linked_to: str | None
+    evidence: tuple[Evidence, ...] | None = None
+
+
+@dataclass
+class Alignment:
+    """An entity's counterpart, if it has one, and who says so. Candidates come best first."""
+
+    id: str
+    graph: GraphName
+    label: str | None
+    match: str | None
+    source: Source | None
+    candidates: list[Candidate]
+    version: str
+
+
+@dataclass
+class Addition(Alignment):
+    """The alignment of an entity that was just added, and what of it could not be used."""
+
+    ignored: tuple[Ignored, ...]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A described entity's vectors and candidates. Its `match` may be linked already."""
+
+    entity_embedding: list[float]
+    context_embedding: list[float]
+    match: str | None
+    candidates: list[Candidate]
+    ignored: tuple[Ignored, ...]
+    version: str
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A neighbour. `out` means that the entity points to it."""
+
+    id: str
+    relation: str | None
+    direction: Literal["out", "in"] | None
+    label: str | None
+
+
+@dataclass(frozen=True)
+class Entity:
+    """All that is known of an entity. `added` means since the last training."""
+
+    id: str
+    graph: GraphName
+    label: str | None
+    text: str | None
+    attributes: dict[str, tuple[str, ...]]
+    type: tuple[str, ...]
+    neighbors: list[Edge]
+    images: int
+    added: bool
+    match: str | None
+
+
+@dataclass(frozen=True)
+class Hit:
+    """An entity found by its label or id."""
+
+    id: str
+    graph: GraphName
+    label: str | None
+    match: str | None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A person's verdict on a pair, and its time in ISO 8601."""
+
+    left: str
+    right: str
+    verdict: Verdict
+    decided_at: str
+
+
+@dataclass
+class PairRank:
+    """Where `right` stands for `left`: in the whole right graph, and by the paper's protocol."""
+
+    left: str
+    right: str
+    rank: int
+    paper_rank: int
+    seen_in_training: bool
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Figures from 0 to 1 for the `count` distinct pairs that were neither seeds nor decided.
+
+    Precision, F1 and calibration take the pairs for all the true links there are. `sample` has
+    them for pairs that are only some. `paper` ranks among the pairs' own right entities.
+    Figures are null when there is no pair to score.
+    """
+
+    count: int
+    hits_at_1: float | None
+    hits_at_10: float | None
+    mrr: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    calibration_error: float | None
+    sample: LinkScores | None
+    paper: RankScores | None
+    seen_in_training: RankScores | None
+    pairs: list[PairRank]
+    version: str

@@ -1,0 +1,101 @@
+"""Links and entities in bulk. Whatever the journal has not touched stays in columns."""
+
+import numpy as np
+import polars as pl
+
+from moalign.model.compute.arrays import Bools, Floats, Ints, spans
+from moalign.model.encoder.encoder import embeddings as embeddings_of
+from moalign.model.graph.sides import Side
+from moalign.model.live.overlay import Overlay
+
+_NAMES = {"id": pl.String, "label": pl.String}
+
+
+def links(live: Overlay, top: int | None) -> pl.DataFrame:
+    """The accepted links, or each left entity's `top` candidates in order."""
+    touched = [id for side, id in list(live.touched) if side is Side.LEFT]
+    trained = _trained_links(live, top).filter(~pl.col("left_id").is_in(touched))
+    rows = []
+    for key in ((Side.LEFT, id) for id in sorted(touched)):
+        partner = live.partner(key)
+        if not live.exists(key) or (top is None and partner is None):
+            continue
+        for id, score in live.ranked(key, top or 1).items():
+            labels = live.label(key), live.label((Side.RIGHT, id))
+            source = live.source((key[1], id)) if id == partner else None
+            rows.append(
+                (key[1], id, score.probability, *labels, score.similarity, id == partner, source)
+            )
+    found = pl.concat([trained, pl.DataFrame(rows, schema=trained.schema, orient="row")])
+    wanted = ~_is_only_neighbour(live, Side.LEFT) & ~_is_only_neighbour(live, Side.RIGHT)
+    return found.filter(wanted | pl.col("source").eq_missing("decision"))
+
+
+def _is_only_neighbour(live: Overlay, side: Side) -> pl.Expr:
+    """An entity of a type that was not asked for can be an anchor, but is no result."""
+    entities = live.trained.version.graphs[side].entities
+    ids = entities.filter(unchanged(live, side) & ~entities["alignable"].to_numpy())["id"]
+    return pl.col(f"{side!s}_id").is_in(ids.implode())
+
+
+def _trained_links(live: Overlay, top: int | None) -> pl.DataFrame:
+    version = live.trained.version
+    ranking, (left, right) = version.ranking, (graph.entities for graph in version.graphs)
+    if top is None:
+        rows: Ints = np.flatnonzero(ranking.accepted)
+    else:
+        starts = ranking.starts[Side.LEFT]
+        rows = spans(starts[:-1], np.minimum(starts[1:], starts[:-1] + min(top, len(right))))[1]
+    lefts, rights = ranking.left[rows], ranking.right[rows]
+    seeds = version.seeds.astype(np.int64)
+    codes = pl.Series(lefts.astype(np.int64) * len(right) + rights)
+    is_seed = codes.is_in(pl.Series(seeds[:, 0] * len(right) + seeds[:, 1]).implode())
+    source = pl.when(is_seed).then(pl.lit("seed")).otherwise(pl.lit("model"))
+    return pl.DataFrame(
+        {
+            "left_id": left["id"].gather(lefts),
+            "right_id": right["id"].gather(rights),
+            "probability": ranking.probability[rows],
+            "left_label": left["label"].gather(lefts),
+            "right_label": right["label"].gather(rights),
+            "similarity": ranking.similarity[rows],
+            "accepted": ranking.accepted[rows],
+        }
+    ).with_columns(source=pl.when("accepted").then(source))
+
+
+def unchanged(live: Overlay, side: Side) -> Bools:
+    """Which trained entities were neither removed nor replaced."""
+    graph = live.trained.version.graphs[side]
+    mask = np.ones(len(graph), np.bool_)
+    mask[graph.numbers(id for own, id in live.changed if own is side)] = False
+    return mask
+
+
+def added(live: Overlay, side: Side) -> pl.DataFrame:
+    """`id` and `label` of the entities that are newer than the version."""
+    rows = [(id, entity.label) for (own, id), entity in live.added.items() if own is side]
+    return pl.DataFrame(rows, schema=_NAMES, orient="row")
+
+
+def unmatched(live: Overlay, side: Side) -> pl.DataFrame:
+    """`id` and `label` of the entities that could have a partner, and have none."""
+    graph, maybe = live.trained.version.graphs[side], live.trained.partners[side] < 0
+    relinked = graph.numbers(id for own, id in live.partners if own is side)
+    maybe[relinked[relinked >= 0]] = True
+    entities = graph.entities.filter(maybe & unchanged(live, side))
+    names = pl.concat([entities.filter("alignable").select(*_NAMES), added(live, side)])
+    return names.filter(
+        pl.Series([live.partner((side, id)) is None for id in names["id"]], dtype=pl.Boolean)
+    )
+
+
+def embeddings(live: Overlay, side: Side) -> tuple[pl.DataFrame, Floats]:
+    """`id` and `label`, and the entity and context vectors: [entities, 2, width]."""
+    version, kept = live.trained.version, unchanged(live, side)
+    placed = {id: e.placed for (own, id), e in live.added.items() if own is side and e.placed}
+    names = version.graphs[side].entities.filter(kept).select(*_NAMES)
+    newer = added(live, side).filter(pl.col("id").is_in(list(placed)))
+    trained = embeddings_of(live.trained.model.predictor.vectors(side)[kept])
+    vectors = [trained, *(p.embedding[None] for p in placed.values())]
+    return pl.concat([names, newer]), np.concatenate(vectors, dtype=np.float32)

@@ -1,0 +1,62 @@
+"""What a version says, addressed by id."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from moalign.model.graph.sides import Side
+from moalign.model.live.changes import Key, Pair
+from moalign.model.live.model import Model
+
+
+class Score(NamedTuple):
+    probability: float
+    similarity: float
+    log_odds: float  # the pair's own evidence, before competition
+
+
+Scores = dict[str, Score]  # by the id of an entity of the other graph
+
+
+class Trained:
+    """Holds ids, labels and links as plain lists, which are far quicker to index than columns."""
+
+    def __init__(self, model: Model, absorbed: int) -> None:
+        self.model = model
+        self.version = version = model.version
+        self.absorbed = absorbed  # the journal's last position that it was trained with
+        self.ids = [graph.ids for graph in version.graphs]
+        self._labels: list[list[str | None]] = [
+            graph.entities["label"].to_list() for graph in version.graphs
+        ]
+        self.partners = [version.ranking.partners(side) for side in Side]
+        self._partner_ids = [
+            np.array([*self.ids[side.other], None], object)[self.partners[side]] for side in Side
+        ]
+        self._numbers = [graph.number for graph in version.graphs]
+        self.seeds: frozenset[Pair] = frozenset(
+            (self.ids[0][left], self.ids[1][right]) for left, right in version.seeds.tolist()
+        )
+
+    def number(self, key: Key) -> int | None:
+        return self._numbers[key[0]](key[1])
+
+    def label(self, key: Key) -> str | None:
+        side, id = key
+        return None if (number := self._numbers[side](id)) is None else self._labels[side][number]
+
+    def partner(self, key: Key) -> str | None:
+        side, id = key
+        number = self._numbers[side](id)
+        return None if number is None else self._partner_ids[side][number]
+
+    def scores(self, key: Key, limit: int | None = None) -> Scores:
+        """An entity's candidates, best first."""
+        if (number := self.number(key)) is None:
+            return {}
+        side, ranking = key[0], self.version.ranking
+        rows = ranking.rows(side, number, limit)
+        others, ids = (ranking.left if side else ranking.right)[rows], self.ids[1 - side]
+        columns = ranking.probability[rows], ranking.similarity[rows], ranking.log_odds[rows]
+        scores = map(Score, *(column.tolist() for column in columns))
+        return dict(zip([ids[other] for other in others.tolist()], scores, strict=True))

@@ -1,1 +1,0 @@
-"""From candidates to links: evidence, its weighing, and one-to-one probabilities."""

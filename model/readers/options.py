@@ -1,0 +1,70 @@
+"""What a user can tell the readers, where the files do not say it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, cast, get_args
+
+import polars as pl
+
+from moalign.model.errors import InputError, argument
+from moalign.model.graph.names import local_name
+from moalign.model.graph.sides import Side
+
+Role = Literal[
+    "id",
+    "label",
+    "type",
+    "text",
+    "number",
+    "date",
+    "picture",
+    "picture_vector",
+    "text_vector",
+    "skip",
+]
+
+Download = Callable[[Sequence[str]], Sequence[Path | str]]
+"""For each URL, a file that holds its content or the reason why there is none."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None means that the reader works it out."""
+
+    types: tuple[str, ...] = ()
+    """Align only entities of these types; the others stay as neighbours."""
+    roles: Mapping[str, Role] = field(default_factory=dict)
+    """By column or attribute name, which `left:` or `right:` before it limits to one side."""
+    edges: tuple[Path | None, Path | None] = (None, None)
+    """A file of edges for each side."""
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal_comma: bool | None = None
+    day_first: bool | None = None
+    download: Download | None = None
+    """Without it, pictures that are given as URLs are left out."""
+    frames: Mapping[Path, pl.DataFrame] = field(default_factory=dict)
+    """Tables in memory, by the name that stands in the place of a path."""
+
+    def role(self, side: Side | None, name: str) -> Role | None:
+        """The role given to a column or attribute, named in any letter case."""
+        roles = {key.lower(): role for key, role in self.roles.items()}
+        spellings = (name.lower(), local_name(name).lower())
+        keys = [f"{side}:{spelling}" for spelling in spellings] + list(spellings)
+        return next((roles[key] for key in keys if key in roles), None)
+
+
+DEFAULTS = ReadOptions()
+
+
+def roles_of(given: Mapping[str, str]) -> dict[str, Role]:
+    """A user's roles by column, or an InputError that names the wrong one."""
+    roles = {str(column).strip(): str(role).strip().lower() for column, role in given.items()}
+    for column, role in roles.items():
+        if role not in get_args(Role):
+            known = ", ".join(get_args(Role))
+            raise InputError(
+                f'{argument("roles")}: "{column}" cannot be "{role}". Use one of {known}.'
+            )
+    return cast(dict[str, Role], roles)

@@ -1,0 +1,202 @@
+"""From the paths that a user gives to two Graphs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from moalign.model.compute.arrays import Ints
+from moalign.model.errors import InputError, argument
+from moalign.model.graph.graph import Graph
+from moalign.model.graph.original import Original
+from moalign.model.graph.sides import Side
+from moalign.model.readers import benchmarks
+from moalign.model.readers.build import Tables, build_graph
+from moalign.model.readers.columns import find_header
+from moalign.model.readers.edges import as_triples, read_edges, read_triples
+from moalign.model.readers.entities import read_entities
+from moalign.model.readers.files import Reading, examples, listing, stem_and_format
+from moalign.model.readers.options import DEFAULTS, ReadOptions, Role
+from moalign.model.readers.pictures import find_pictures, named_after_ids
+from moalign.model.readers.rdf import read_rdf
+from moalign.model.readers.statements import syntax_of
+from moalign.model.readers.tables import EDGE_NAMES, ENTITY_NAMES, TABLE_FORMATS, read_table
+
+GLOBAL_ID = r"^(https?://|urn:)"
+MOST_NAMED = 20  # columns, in a message
+
+
+@dataclass(frozen=True)
+class Source:
+    """One side, and what was made of its files."""
+
+    graph: Graph
+    notes: tuple[str, ...]
+    hashes: Mapping[str, str]
+    roles: Mapping[str, Role]
+    rows: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Inputs:
+    graphs: tuple[Graph, Graph]
+    originals: tuple[Original, ...]
+    notes: tuple[str, ...]
+    """All that was skipped or guessed."""
+    hashes: Mapping[str, str]
+    """The SHA-256 of each file's content."""
+    anchors: Ints
+    """[n, 2]: the entities whose IRI is in both graphs."""
+
+
+def read_graphs(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Inputs:
+    """Reads LEFT and RIGHT, or one folder that holds both."""
+    sides = locate_sides(paths, options)
+    if sides is None:
+        raise InputError(
+            f"Two graphs are needed, and {examples([str(path) for path in paths]) or 'nothing'} "
+            "is not that. Give both, or one folder with left/ and right/ in it or in "
+            "the OpenEA or DBP15K layout."
+        )
+    left, right = read_sources(sides, options)
+    graphs = left.graph, right.graph
+    ids = graphs[0].entities["id"]
+    partners = graphs[1].numbers(shared := ids.filter(ids.str.contains(GLOBAL_ID)))
+    anchors = np.stack([graphs[0].numbers(shared), partners], 1)[partners >= 0]
+    notes = (*left.notes, *right.notes)
+    if len(anchors):
+        notes += (f"{len(anchors):,} IRIs are in both graphs, and are taken as linked.",)
+    originals = tuple(Original(side.roles, side.rows) for side in (left, right))
+    return Inputs(graphs, originals, notes, {**left.hashes, **right.hashes}, anchors)
+
+
+def locate_sides(
+    paths: Sequence[Path], options: ReadOptions = DEFAULTS
+) -> tuple[Path, Path] | None:
+    """Where the left and the right graph are, if `paths` hold two."""
+    for path in paths:
+        if path not in options.frames and not path.exists():
+            raise InputError(f"{path} does not exist.")
+    if len(paths) == 2:
+        return paths[0], paths[1]
+    if len(paths) != 1 or not paths[0].is_dir():
+        return None
+    if benchmarks.is_benchmark(paths[0]):
+        return paths[0], paths[0]
+    inside = {stem_and_format(path)[0]: path for path in reversed(listing(paths[0]))}
+    if "left" in inside and "right" in inside:
+        return inside["left"], inside["right"]
+    return None
+
+
+def read_sources(paths: Sequence[Path], options: ReadOptions) -> list[Source]:
+    """Reads the left graph from the first path, and the right from the second if there is one."""
+    sources = [_read_source(path, side, options) for side, path in zip(Side, paths, strict=False)]
+    _check_options(sources, options)
+    return sources
+
+
+def _read_source(path: Path, side: Side, options: ReadOptions) -> Source:
+    reading = Reading(options, side)
+    if path in options.frames or not path.is_dir():
+        tables = _read_file(path, reading)
+    elif benchmarks.is_benchmark(path):
+        tables = benchmarks.read_benchmark(path, side, reading)
+    elif benchmarks.is_mmkg(path):
+        tables = benchmarks.read_mmkg(path, reading)
+    else:
+        tables = _read_folder(path, reading)
+    if edges := options.edges[side]:
+        tables = _with_edges(tables, edges, reading)
+    skipped = [name for name in tables.attributes if options.role(side, name) == "skip"]
+    reading.roles |= dict.fromkeys(skipped, "skip")
+    tables = replace(tables, facts=tables.facts.filter(~pl.col("attribute").is_in(skipped)))
+    graph = build_graph(tables, side)
+    if not len(graph):
+        raise InputError(f"{path} holds no entities for the {side} graph.")
+    valued = [name for name, how in graph.attributes.items() if how.is_value]
+    unread = graph.facts.filter(pl.col("attribute").is_in(valued), pl.col("number").is_null())
+    reading.report(path, "values among numbers or dates that stay text", unread["text"].sort())
+    graph = _limited_to_types(path, graph, reading)
+    return Source(graph, tuple(reading.notes), reading.hashes, reading.roles, reading.rows)
+
+
+def _read_file(path: Path, reading: Reading) -> Tables:
+    if syntax_of(path):
+        return read_rdf([path], reading)
+    table = read_table(path, reading, find_header)
+    if (triples := as_triples(table)) is not None:
+        return read_triples(path, triples, reading)
+    return read_entities(path, table, reading)
+
+
+def _read_folder(folder: Path, reading: Reading) -> Tables:
+    files = [path for path in listing(folder) if path.is_file()]
+    rdf = [path for path in files if syntax_of(path)]
+    tabular = [p for p in files if stem_and_format(p)[1] in TABLE_FORMATS and p not in rdf]
+    edges = [path for path in tabular if stem_and_format(path)[0] in EDGE_NAMES]
+    others = [path for path in tabular if path not in edges]
+    main = [path for path in others if stem_and_format(path)[0] in ENTITY_NAMES]
+    main = main or rdf or [path for path in others if stem_and_format(path)[1] != "txt"]
+    if not (main or edges) or (len(main) > 1 and main != rdf):
+        raise InputError(
+            f"{folder} should hold one table named entities (and, if you have them, edges in one "
+            "named relations), or RDF files. "
+            f"It holds {examples([path.name for path in files]) or 'no file'}."
+        )
+    unread = [path.name for path in tabular + rdf if path not in main + edges]
+    reading.report(folder, "files that were not read", unread)
+    if not main:
+        tables = Tables()
+    elif main == rdf:
+        tables = read_rdf(rdf, reading)
+    else:
+        tables = read_entities(main[0], read_table(main[0], reading, find_header), reading)
+    for path in edges:
+        tables = _with_edges(tables, path, reading)
+    if main and not {"picture", "skip"} & set(reading.roles.values()):
+        references = named_after_ids(folder, tables.entities["id"])
+        pictures = [tables.pictures, find_pictures(main[0], references, reading)]
+        tables = replace(tables, pictures=pl.concat(pictures, how="diagonal"))
+    return tables
+
+
+def _with_edges(tables: Tables, path: Path, reading: Reading) -> Tables:
+    edges = read_edges(path, tables.entities["id"], reading)
+    return replace(tables, edges=pl.concat([tables.edges, edges]))
+
+
+def _limited_to_types(path: Path, graph: Graph, reading: Reading) -> Graph:
+    if not (wanted := reading.options.types):
+        return graph
+    if graph.types.is_empty():
+        reading.note(path, f"it has no types, so {argument('types')} leaves out no entity.")
+        return graph
+    chosen = [name for given in wanted for name in graph.types_named(given)]
+    if not chosen:
+        counts = graph.types["type"].value_counts().sort("count", "type", descending=True)
+        raise InputError(
+            f"{path} has no entity of type {examples(wanted)}. Its commonest types are "
+            f"{examples(counts['type'].to_list(), 8)}. "
+            f"If the graphs' names for it differ, give both in {argument('types')}."
+        )
+    members = graph.types.filter(pl.col("type").is_in(chosen))["entity"]
+    alignable = pl.int_range(pl.len(), dtype=pl.Int32).is_in(members.implode())
+    return replace(graph, entities=graph.entities.with_columns(alignable=alignable))
+
+
+def _check_options(sources: Sequence[Source], options: ReadOptions) -> None:
+    """A misspelt name must not pass as if it had been obeyed."""
+    for given in options.types:
+        if not any(source.graph.types_named(given) for source in sources):
+            raise InputError(f'{argument("types")}: no entity has the type "{given}".')
+    names = [
+        (side, [*s.roles, *s.graph.attributes]) for side, s in zip(Side, sources, strict=False)
+    ]
+    for key, role in options.roles.items():
+        alone = ReadOptions(roles={key: role})
+        if not any(alone.role(side, name) for side, found in names for name in found):
+            known = examples([name for _, found in names for name in found], MOST_NAMED)
+            raise InputError(f'{argument("roles")}: there is no column "{key}", only {known}.')

@@ -1,0 +1,168 @@
+"""Known links, from two columns or from any format that MoAlign exports."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from moalign.model.compute.arrays import Ints
+from moalign.model.errors import InputError
+from moalign.model.graph.graph import Graph
+from moalign.model.graph.names import words
+from moalign.model.readers.delimited import SEPARATORS
+from moalign.model.readers.files import Reading, examples
+from moalign.model.readers.ids import resolve
+from moalign.model.readers.mappings import read_mappings
+from moalign.model.readers.options import DEFAULTS, ReadOptions
+from moalign.model.readers.tables import Cells, filled, read_table
+
+SIDE_NAMES = (  # the surest first
+    ("left", "right"),
+    ("ltable", "rtable"),
+    ("source", "target"),
+    ("subject", "object"),
+    ("(entity|id) ?1", "(entity|id) ?2"),
+)
+VERDICT_NAMES = ("label", "match", "is match", "matching", "same", "verdict", "accepted")
+STRAYS = 0.02  # this share of pairs may have an unknown id that the other graph happens to use
+YES, NO = ("1", "1.0", "true", "yes", "same"), ("0", "0.0", "false", "no", "different")
+
+Known = tuple[pl.Series, pl.Series]  # the ids of the left and the right graph
+
+
+@dataclass(frozen=True)
+class Seeds:
+    pairs: Ints
+    """[n, 2] entity numbers, sorted. An entity that the file links twice is in two pairs."""
+    notes: tuple[str, ...]
+    hashes: dict[str, str]
+
+
+def read_seeds(path: Path, graphs: tuple[Graph, Graph], options: ReadOptions = DEFAULTS) -> Seeds:
+    reading = Reading(options)
+    known = graphs[0].entities["id"], graphs[1].entities["id"]
+    rows, sides_named = None if path in options.frames else read_mappings(path, reading), True
+    if rows is None:
+        rows, sides_named = _read_columns(path, known, reading)
+    if rows.is_empty():
+        reading.note(path, "it holds no pairs.")
+        return Seeds(np.empty((0, 2), np.int64), tuple(reading.notes), reading.hashes)
+    if _is_swapped(path, rows, known, sides_named):
+        reading.note(path, "its right ids come first, so its columns are read swapped.")
+        rows = _swapped(rows)
+    found = _match(path, rows, known, reading)
+    reading.report(
+        path, "repeated pairs", _shown(found.filter(~pl.struct("*").is_first_distinct()))
+    )
+    found = found.unique()
+    for column in found:
+        twice = column.filter(column.is_duplicated()).unique().sort()
+        reading.report(path, f"conflicts: {column.name} ids with several partners, all kept", twice)
+    pairs = np.stack([graphs[0].numbers(found["left"]), graphs[1].numbers(found["right"])], 1)
+    return Seeds(np.unique(pairs, axis=0), tuple(reading.notes), reading.hashes)
+
+
+def _read_columns(path: Path, known: Known, reading: Reading) -> tuple[pl.DataFrame, bool]:
+    """`left` and `right`, and whether a header says which is which."""
+    either = pl.concat(known)
+
+    def find_header(head: list[Cells]) -> tuple[int, bool]:
+        for start, row in enumerate(head):
+            if resolve(pl.Series(row, dtype=pl.String), either).count():
+                return (
+                    (start - 1, True) if start and filled(head[start - 1]) > 1 else (start, False)
+                )
+            if _named(row):
+                return start, True
+        return 0, len(head) == 1 and not re.search(r"\d\d|/", str(head[0]))  # a header alone
+
+    table = read_table(path, reading, find_header, SEPARATORS + " ", ("seeds", "links"))
+    table = table.select(pl.col(pl.String))
+    if table.is_empty():
+        return table, False
+    if table.width < 2:
+        raise InputError(f"{path} needs two columns: a left id and a right id.")
+    for column in table.select(c.name for c in table if c.count() and table.width > 2):
+        verdicts = column.str.to_lowercase()
+        if " ".join(words(column.name)) in VERDICT_NAMES and verdicts.is_in(YES + NO).all():
+            agreed = verdicts.is_in(YES).fill_null(False)
+            if denied := (~agreed).sum():
+                reading.note(path, f'rows whose "{column.name}" is not a yes, skipped: {denied:,}')
+            table = table.filter(agreed).drop(column.name)
+            break
+    names = named = _named(tuple(table.columns))
+    if not names:
+        # The two columns with the most distinct ids, without the row numbers that pandas adds.
+        numbered = table.width > 2 and table.columns[0] == "#1" and table.columns[1] != "#2"
+        names = table.columns[numbered:]
+        best = sorted(names, key=lambda name: -resolve(table[name], either).count())[:2]
+        names = [name for name in names if name in best]
+    if len(names) < 2:
+        raise InputError(f"{path} needs two columns: a left id and a right id.")
+    return pl.DataFrame({"left": table[names[0]], "right": table[names[1]]}), bool(named)
+
+
+def _named(row: Cells) -> list[str]:
+    """The left and the right column, if the row names both."""
+    cells = {" ".join(words(cell)): cell for cell in row if cell}
+    for sides in SIDE_NAMES:
+        found = [[c for c in cells if re.fullmatch(f"(id )?{side}( id)?", c)] for side in sides]
+        if all(found):
+            return [cells[max(names, key=len)] for names in found]  # left_id rather than left
+    return []
+
+
+def _is_swapped(path: Path, rows: pl.DataFrame, known: Known, sides_named: bool) -> bool:
+    """Where the graphs share ids, most pairs fit either way round, and prove nothing."""
+    if (straight := _is_whole(_look_up(rows, known))).all():
+        return False
+    turned = _is_whole(_look_up(_swapped(rows), known))
+    either, gain = (straight & turned).sum(), int(turned.sum()) - int(straight.sum())
+    if gain > either:
+        return True
+    if gain > STRAYS * rows.height and not sides_named:
+        raise InputError(
+            f"{path}: the graphs share ids, and it is unclear which column is the left graph's. "
+            f"{examples(_shown(rows.filter(turned & ~straight)))} fit only if swapped. "
+            "Add a header that names the columns left_id and right_id."
+        )
+    return False
+
+
+def _match(path: Path, rows: pl.DataFrame, known: Known, reading: Reading) -> pl.DataFrame:
+    """The pairs whose ids the graphs have, the right way round."""
+    whole = _is_whole(found := _look_up(rows, known))
+    other = found if whole.all() else _look_up(_swapped(rows), known)
+    turned = found["left"].is_null() & found["right"].is_null() & _is_whole(other)
+    reading.report(
+        path, "pairs with their two ids swapped, turned round", _shown(rows.filter(turned))
+    )
+    if not (whole | turned).any():
+        raise InputError(
+            f"{path}: none of its pairs, such as {examples(_shown(rows), 1)}, is of a left and a "
+            f'right entity. The graphs\' ids look like "{known[0][0]}" and "{known[1][0]}".'
+        )
+    for side in rows.columns:
+        unknown = rows[side].filter(found[side].is_null() & ~turned).fill_null("")
+        reading.report(path, f"pairs skipped for an id that the {side} graph lacks", unknown)
+        respelled = rows[side].filter(found[side] != rows[side])
+        reading.report(path, f"{side} ids matched despite their spelling", respelled)
+    return pl.concat([found.filter(whole), other.filter(turned)])
+
+
+def _look_up(pairs: pl.DataFrame, known: Known) -> pl.DataFrame:
+    return pl.DataFrame([resolve(ids, side) for ids, side in zip(pairs, known, strict=True)])
+
+
+def _is_whole(pairs: pl.DataFrame) -> pl.Series:
+    return pairs["left"].is_not_null() & pairs["right"].is_not_null()
+
+
+def _swapped(pairs: pl.DataFrame) -> pl.DataFrame:
+    return pairs.select(left="right", right="left")
+
+
+def _shown(pairs: pl.DataFrame) -> pl.Series:
+    return pairs["left"].fill_null("") + " = " + pairs["right"].fill_null("")

@@ -1,0 +1,1 @@
+"""From evidence to log-odds: the network, its fitting, and its reasons."""

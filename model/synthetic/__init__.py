@@ -1,5 +1,0 @@
-"""Synthetic pairs of graphs with known links, for the demo, the tests and the scale benchmarks."""
-
-from model.synthetic.sample import Sample, generate, write
-
-__all__ = ["Sample", "generate", "write"]

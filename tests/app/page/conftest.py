@@ -1,0 +1,69 @@
+"""A real server that wants a key, and headless Chromium in front of it."""
+
+import shutil
+import socket
+import threading
+
+import httpx
+import pytest
+import uvicorn
+from playwright.sync_api import expect, sync_playwright
+
+from moalign.app.service.factory import create_app
+from moalign.app.service.settings import ServiceSettings
+
+API_KEY, READ_KEY = "full-access-key-for-tests", "read-only-key-for-tests"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on the PATH")
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def api(copy_bundle):
+    """A client with the key. Its `base_url` is the server's."""
+    app = create_app(copy_bundle(), ServiceSettings(api_key=API_KEY, read_key=READ_KEY))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        headers = {"Authorization": f"Bearer {API_KEY}"}
+        with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
+            yield client
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def keys():
+    return API_KEY, READ_KEY
+
+
+@pytest.fixture
+def stranger(browser, api):
+    """A tab without the key. The test fails on a script error, a dialog or a foreign request."""
+    api.get("/readyz").raise_for_status()
+    url, problems = str(api.base_url), []
+    with browser.new_context(base_url=url, viewport={"width": 1360, "height": 860}) as context:
+        tab = context.new_page()
+        tab.on("pageerror", problems.append)
+        tab.on("dialog", problems.append)
+        tab.on("console", lambda note: "Security Policy" in note.text and problems.append(note))
+        tab.on("request", lambda sent: url in sent.url or problems.append(sent))
+        yield tab
+    for decision in api.get("/review/decisions").json():
+        api.delete("/decisions", params={"left": decision["left"], "right": decision["right"]})
+    assert not problems
+
+
+@pytest.fixture
+def tab(stranger):
+    """A tab in which the key has been given."""
+    stranger.add_init_script(f"sessionStorage.setItem('moalign-api-key', '{API_KEY}')")
+    return stranger

@@ -1,0 +1,105 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from moalign.model.comparison.comparer import Comparer
+from moalign.model.comparison.hubness import with_hubness
+from moalign.model.comparison.neighbours import Neighbours
+from moalign.model.comparison.relation_alignment import Shared
+from moalign.model.comparison.values import Values
+from moalign.model.features.content import Content
+from moalign.model.features.profiles import profile_graphs
+from moalign.model.graph.beliefs import Beliefs
+from moalign.model.graph.sides import Side
+from moalign.model.readers.build import Tables, build_graph
+
+
+def known(tables, linked):
+    """Graphs whose `linked` ids are the same entity on both sides."""
+    graphs = [build_graph(tables[side], side) for side in Side]
+    profiles = profile_graphs(graphs, [Content({}, pl.DataFrame(), {})] * 2, 0)[1]
+    ends = [graph.numbers(linked) for graph in graphs]
+    beliefs = Beliefs.of(*ends, np.ones(len(linked)), (len(graphs[0]), len(graphs[1])))
+    return graphs, profiles, Comparer.fitted(profiles, beliefs, 0)
+
+
+def features_of(comparer, profiles, pairs):
+    views = [comparer.view(side, profiles[side]) for side in Side]
+    similarities = comparer.similarities(views, pairs)
+    findings = comparer.compare(
+        [with_hubness(views[s], pairs[s], similarities) for s in Side], pairs
+    )
+    return dict(
+        zip((feature.name for feature in findings.features), findings.matrix().T, strict=True)
+    )
+
+
+def edges(rows):
+    return Tables(edges=pl.DataFrame(rows, ["head", "relation", "tail"], orient="row"))
+
+
+def facts(ids, **columns):
+    table = pl.DataFrame({"id": ids} | {k: list(map(str, v)) for k, v in columns.items()})
+    return Tables(facts=table.unpivot(index="id", variable_name="attribute", value_name="text"))
+
+
+def test_a_rare_linked_neighbour_is_worth_more_than_a_hub():
+    people = [f"p{n}" for n in range(40)]
+    rows = [(p, "from", "hub") for p in people] + [(p, "owns", f"{p}'s") for p in people]
+    inverse = [(tail, f"inverse of {relation}", head) for head, relation, tail in rows]
+    linked = ["hub", *people[1:], *(f"{p}'s" for p in people)]
+    graphs, profiles, comparer = known([edges(rows), edges(inverse)], linked)
+    pairs = graphs[0].numbers(["p0", "p0"]), graphs[1].numbers(["p0", "p1"])
+
+    found = Shared.of(
+        [p.edges for p in profiles], comparer[Neighbours].alignment, comparer.beliefs, *pairs
+    )
+
+    through = graphs[0].entities["id"].gather(profiles[0].edges.neighbour[found.groups[0]])
+    worth = dict(zip(zip(found.pair.tolist(), through, strict=True), found.worth[0], strict=True))
+    mirrored, size = (39 - 0.7 + 0.01) / (39 + 3), 81  # P(r' | r) over 39 links, discounted
+    assert worth == {
+        (0, "p0's"): pytest.approx(np.log1p(mirrored * size / 1), 1e-4),
+        (0, "hub"): pytest.approx(np.log1p(mirrored * size / 40), 1e-4),
+        (1, "hub"): pytest.approx(np.log1p(mirrored * size / 40), 1e-4),
+    }
+
+
+def test_links_reveal_which_numbers_correspond_and_their_units():
+    rng, ids = np.random.default_rng(0), [f"e{n}" for n in range(200)]
+    metres, years, noise = rng.uniform(1, 900, 200), rng.uniform(0, 400, 200), rng.random((2, 200))
+    left = facts(ids, a_height=metres, b_age=years, c_noise=noise[0])
+    right = facts(ids, x_noise=noise[1], y_feet=metres * 3.28, z_since=years + 1000)
+    graphs, profiles, comparer = known([left, right], ids[:100])
+    rules = comparer[Values].alignment
+
+    found = zip(rules.left.tolist(), rules.right.tolist(), rules.scale, rules.shift, strict=True)
+    assert sorted(found) == [(1, 2, pytest.approx(3.28), 0), (2, 3, 1, pytest.approx(1000))]
+    pairs = graphs[0].numbers(["e150", "e150"]), graphs[1].numbers(["e150", "e151"])
+    compared = rules.compare([p.facts for p in profiles], *pairs)
+    assert (compared.log_ratio[compared.pair == 0] > 3).tolist() == [True, True]
+    assert (compared.log_ratio[compared.pair == 1] < 0).tolist() == [True, True]
+
+
+def test_spelling_ignores_case_accents_and_spacing_but_not_model_numbers():
+    left = facts(["a"], name=["Écran PDP-6020"])
+    right = facts(["same", "other", "vague"], name=["ecran pdp6020", "Écran PDP-5020", "Écran"])
+    graphs, profiles, comparer = known([left, right], [])
+    pairs = np.zeros(3, int), graphs[1].numbers(["same", "other", "vague"])
+
+    alike = features_of(comparer, profiles, pairs)
+
+    assert alike["label_runs"][0] == pytest.approx(1)
+    assert alike["label_digits_shared"] == pytest.approx([1, 0, 0], abs=1e-6)
+    assert alike["label_digits_both_lacked"] == pytest.approx([0, 1, 0], abs=1e-6)
+
+
+def test_names_are_compared_across_scripts():
+    left = facts(["a", "b"], name=["平顶山", "Новосибирск"])
+    right = facts(["a", "b"], name=["Pingdingshan", "Novosibirsk"])
+    graphs, profiles, comparer = known([left, right], [])
+    pairs = graphs[0].numbers(["a", "b", "b"]), graphs[1].numbers(["a", "b", "a"])
+
+    alike = features_of(comparer, profiles, pairs)
+
+    assert alike["label_grams"] == pytest.approx([1, 1, 0], abs=1e-6)

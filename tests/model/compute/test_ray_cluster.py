@@ -1,0 +1,92 @@
+"""A real Ray cluster of two nodes on this machine."""
+
+import os
+import signal
+import socket
+from dataclasses import dataclass, field
+
+import pytest
+
+from benchmarks.tasks import Task, mark
+from moalign.model.compute.ray_cluster import Cluster, connected
+from moalign.model.errors import InputError
+from moalign.model.readers.read import read_graphs
+from moalign.model.readers.seeds import read_seeds
+from moalign.model.settings import Settings
+from moalign.model.training.trainer import train
+
+
+@pytest.fixture
+def address(monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # loopback only; read on import
+    from ray.cluster_utils import Cluster as Nodes
+
+    # Ray's API server asks cloud metadata addresses where it runs, even with statistics off.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+    nodes = Nodes()
+    try:
+        for _ in range(2):
+            nodes.add_node(
+                num_cpus=1,
+                node_ip_address="127.0.0.1",
+                object_store_memory=200 * 2**20,
+                include_dashboard=False,
+            )
+        yield nodes.address
+    finally:
+        nodes.shutdown()
+
+
+@dataclass
+class Watched:
+    """Notes who did what. The first worker to score candidates is killed at its work."""
+
+    cluster: Cluster
+    marker: str
+    done: set = field(default_factory=set)
+    count = 2
+
+    def map(self, work, shared, parts):
+        marker = self.marker
+
+        def watched(shared, part):
+            import ray
+
+            if work.__name__ == "_score" and not os.path.exists(marker):  # noqa: PTH110
+                os.mknod(marker)
+                os.kill(os.getpid(), signal.SIGKILL)
+            return ray.get_runtime_context().get_node_id(), work(shared, part)
+
+        for node, result in self.cluster.map(watched, shared, parts):
+            self.done.add((work.__name__, node))
+            yield result
+
+
+def test_a_cluster_reaches_the_local_result_though_a_worker_is_killed(
+    address, sample_folder, tmp_path
+):
+    graphs = read_graphs([sample_folder]).graphs
+    files = (sample_folder / name for name in ("seeds.tsv", "test_links.tsv"))
+    task = Task(graphs, *(read_seeds(path, graphs).pairs for path in files))
+    settings = Settings(picture_model="patches", width=32, steps=4, rounds=3)
+
+    with connected(address, "cpu") as cluster:
+        watched = Watched(cluster, str(tmp_path / "killed"))
+        spread = train(graphs, task.seeds, settings, device="cpu", cluster=watched)
+    local = train(graphs, task.seeds, settings, device="cpu")
+
+    assert (tmp_path / "killed").exists()
+    assert {work for work, _ in watched.done} >= {"_texts", "_pictures", "_encode", "_score"}
+    assert len({node for _, node in watched.done}) == 2
+    assert spread.version.pictures[0].equals(local.version.pictures[0])
+    assert mark(spread, task).links.f1 == pytest.approx(mark(local, task).links.f1, abs=0.003)
+
+
+def test_an_address_where_nothing_listens_is_refused_at_once():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        closed = f"127.0.0.1:{unused.getsockname()[1]}"
+        for address in (closed, "no port"):
+            with pytest.raises(InputError, match="Ray"), connected(address, "cpu"):
+                pass

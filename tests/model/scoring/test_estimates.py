@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from moalign.model.graph.sides import Side
+from moalign.model.resolution import overlap
+from moalign.model.resolution.assignment import Assignment
+from moalign.model.scoring import label_noise
+from moalign.model.scoring.holdout import Holdout
+
+COUNT, PARTNERED = 2000, 600
+
+
+@pytest.fixture
+def scored():
+    """Each entity has two candidates. The first 600 have their partner among them."""
+    rng, entities = np.random.default_rng(0), np.arange(COUNT)
+    left = np.repeat(entities, 2)
+    right = np.stack([entities, (entities + 1) % COUNT], axis=1).ravel()
+    log_odds = rng.normal(np.where((left == right) & (left < PARTNERED), 1, -7), 1)
+    labels = np.stack([entities[:PARTNERED:2]] * 2, axis=1)
+    assignment = Assignment.of(left, right, log_odds, np.ones(len(left), bool), True)
+    return Holdout(labels, (COUNT, COUNT), (Side.LEFT,)), (left, right), log_odds, assignment
+
+
+def test_held_out_seeds_show_how_many_partners_the_probabilities_miss(scored):
+    holdout, pairs, log_odds, assignment = scored
+    claimed, questions = assignment.probability.sum(), holdout.questions(pairs, assignment.free)
+
+    assert claimed < 0.75 * PARTNERED
+    partnered = holdout.overlap(questions, log_odds, claimed, [COUNT, COUNT])
+    assert partnered == pytest.approx(PARTNERED, rel=0.05)
+
+
+def test_a_shift_makes_timid_probabilities_add_up_to_the_partners(scored):
+    _, pairs, log_odds, assignment = scored
+    usable = np.ones(len(log_odds), bool)
+
+    shift = overlap.shift_for(PARTNERED, assignment.links, pairs, log_odds, usable, False)
+
+    total = Assignment.of(*pairs, log_odds + shift, usable, False).probability.sum()
+    assert total == pytest.approx(PARTNERED, rel=0.03)
+
+
+def test_a_held_out_seed_is_scored_by_the_fold_that_never_saw_it():
+    holdout = Holdout(np.array([[5, 5], [6, 6]]), (9, 9), tuple(Side))
+    scores = np.tile(np.array([0, 3, 9], np.float32), (3, 1))
+
+    assert holdout.blind(scores, ([5, 0, 0], [0, 6, 0])) == pytest.approx([0, 3, 4])
+
+
+def test_seeds_that_score_like_random_pairs_are_doubted_only_if_there_are_such():
+    rng = np.random.default_rng(0)
+    chance, right, wrong = rng.normal(0, 1, 4000), rng.normal(6, 1, 950), rng.normal(0, 1, 50)
+
+    trust = label_noise.trust(np.r_[right, wrong], chance)
+
+    assert trust[:950].min() > 0.9
+    assert np.mean(trust[950:] < label_noise.DOUBTFUL) > 0.7
+    assert label_noise.trust(right, chance).min() == 1

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from moalign.model.graph.record import Record
+from moalign.model.graph.sides import Side
+from moalign.model.live.model import Model
+
+
+@pytest.fixture(scope="module")
+def model(trained_bundle):
+    return Model.open(trained_bundle, device="cpu")
+
+
+@pytest.fixture(scope="module")
+def weighed(model):
+    ranking, matcher = model.version.ranking, model.predictor.matcher
+    return matcher.comparer.compare(matcher.views, (ranking.left[::7], ranking.right[::7])).matrix()
+
+
+def test_the_stored_scores_are_those_that_explanations_take_apart(model, weighed):
+    scorer = model.predictor.matcher.scorer
+    scores = scorer(weighed).mean(1)
+    parts = scorer.attribute(weighed, np.broadcast_to(scorer.mean, weighed.shape))
+
+    assert np.median(abs(scores - model.version.ranking.log_odds[::7])) < 0.02
+    np.testing.assert_allclose(parts.sum(1), scores - scorer(scorer.mean[None]).mean(), atol=0.1)
+
+
+@pytest.mark.parametrize("which", ["scorer", "newcomer_scorer"])
+def test_more_evidence_never_counts_the_wrong_way(model, weighed, which):
+    scorer = getattr(model.predictor.matcher, which)
+    for column, name in enumerate(scorer.features):
+        more = weighed + np.float32(0.5) * (np.arange(weighed.shape[1]) == column)
+
+        assert (scorer.signs[column] * (scorer(more) - scorer(weighed))).min() > -1e-3, name
+
+
+def test_reasons_name_what_the_two_entities_really_have(model, gold_links):
+    left, right = model.version.graphs
+    signs = {}
+    for a, b in gold_links[:30]:
+        a, b = left.number(a), right.number(b)
+        (reasons,) = model.explain(Side.LEFT, a, [b])
+        texts = left.facts.filter(entity=a)["text"]
+        ends = {*left.edges.filter(head=a)["tail"], *left.edges.filter(tail=a)["head"]}
+        names = [label or id for id, label, _ in left.entities[sorted(ends)].iter_rows()]
+        for reason in reasons:
+            signs.setdefault(reason.kind, set()).add(np.sign(reason.weight))
+            if reason.kind == "value":
+                assert reason.left.endswith(tuple(texts))
+            if reason.kind == "neighbour" and reason.left:
+                assert reason.left.endswith(tuple(names))
+
+    assert signs["neighbour"] == {1}
+    assert signs["missing_neighbour"] == {-1}
+    assert signs.keys() >= {"value", "text", "picture"}
+
+
+def test_a_name_alone_finds_its_partner(model, gold_links):
+    left, right = (dict(g.entities.select("id", "label").iter_rows()) for g in model.version.graphs)
+    pairs = [(a, b) for a, b in gold_links if left[a] and left[a] == right[b]]
+
+    placed = model.predictor.predict(Side.LEFT, [Record(text=left[a]) for a, _ in pairs])
+
+    partners = model.version.graphs[1].numbers(b for _, b in pairs)
+    assert len(pairs) >= 10
+    assert np.mean([p.others[0] for p in placed] == partners) >= 0.7
