@@ -90,7 +90,7 @@ def _additions(results: Results) -> Iterator[str]:
     rows = [[name, *(_cell(results, by[d]) for d in PAIRS)] for name, by in plan.ADDITIONS.items()]
     yield _table(["20% seeds, split 1", *(TITLES[data] for data in PAIRS)], rows)
     rows = [[f"`{changes}`", _cell(results, runs)] for changes, runs in plan.SECOND_TRIES.items()]
-    yield _table(["Second tries", TITLES[DB]], rows)
+    yield _table(["One setting changed", TITLES[DB]], rows)
 
 
 def _table_2(results: Results) -> Iterator[str]:

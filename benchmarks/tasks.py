@@ -1,9 +1,10 @@
 """Alignment tasks made from a public data set: new ids, some links as seeds, the rest hidden."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,16 @@ class Task:
     hidden: Ints
 
 
+class Shape(NamedTuple):
+    left: int
+    right: int
+    overlap: float  # the share of the left entities that have a partner
+
+    @property
+    def links(self) -> int:
+        return min(round(self.left * self.overlap), self.right)
+
+
 @dataclass(frozen=True)
 class Marks:
     whole: RankScores  # against every right entity
@@ -34,9 +45,13 @@ class Marks:
     links: LinkScores
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def published(folder: Path) -> tuple[tuple[Graph, ...], Ints]:
     """A data set's graphs, and all its links."""
+    if (folder / "gt.csv").exists():  # a set of the AutoFJ benchmark, whose left is the longer list
+        graphs = read_graphs([folder / "right.csv", folder / "left.csv"]).graphs
+        rows = pl.read_csv(folder / "gt.csv", infer_schema=False)
+        return graphs, np.c_[graphs[0].numbers(rows["id_r"]), graphs[1].numbers(rows["id_l"])]
     for same_as in folder.glob("*_SameAsLink.txt"):  # the MMKG release: FB15K stands beside it
         graphs = read_graphs([folder.with_name("FB15K"), folder]).graphs
         return graphs, read_seeds(same_as, graphs).pairs
@@ -69,15 +84,47 @@ def make_task(
     given, hidden = np.split(links, [round(len(links) * seeds)])
     orphaned = hidden[: round(len(hidden) * drop)]
 
-    new_graphs, numbers = [], []
-    for side, graph in enumerate(graphs):
-        kept = ~np.isin(np.arange(len(graph)), orphaned[side::2, side])
+    kept = [~np.isin(np.arange(len(graphs[s])), orphaned[s::2, s]) for s in Side]
+
+    def change(side: Side, tables: Tables) -> Tables:
+        return Tables(pictures=tables.pictures) if only_pictures else tables
+
+    return disguised(Task(graphs, given, hidden), kept, rng, names, change)
+
+
+def shaped_task(folder: Path, shape: Shape, split: int, seeds: int = 0) -> Task:
+    """Of entities that have a link alone, so the answers are complete. A small set is scaled."""
+    graphs, links = published(folder)
+    rng = np.random.default_rng(split)
+    links = one_to_one(rng.permutation(links))
+    scale = min(1, len(links) / (shape.left + shape.right - shape.links))
+    left, right, _ = shape = Shape(int(scale * shape.left), int(scale * shape.right), shape.overlap)
+    shared = links[: shape.links]
+    members = links[:left, 0], np.r_[shared, links[left : left + right - len(shared)]][:, 1]
+    kept = [np.isin(np.arange(len(graphs[side])), members[side]) for side in Side]
+    return disguised(Task(graphs, shared[:seeds], shared[seeds:]), kept, rng)
+
+
+def one_to_one(links: Ints) -> Ints:
+    for side in Side:
+        links = links[np.sort(np.unique(links[:, side], return_index=True)[1])]
+    return links
+
+
+def disguised(
+    task: Task,
+    kept: Sequence[Bools],
+    rng: np.random.Generator,
+    names: bool = False,
+    change: Callable[[Side, Tables], Tables] = lambda side, tables: tables,
+) -> Task:
+    """The `kept` entities under random ids."""
+    graphs, numbers = [], []
+    for side, graph in zip(Side, task.graphs, strict=True):
         ids = pl.Series("id", [f"{'LR'[side]}{n}" for n in rng.permutation(len(graph))])
-        tables = tables_of(graph, ids, kept, names)
-        tables = Tables(pictures=tables.pictures) if only_pictures else tables
-        new_graphs.append(build_graph(tables, Side(side)))
-        numbers.append(new_graphs[-1].numbers(ids))
-    return Task(tuple(new_graphs), _renumbered(given, numbers), _renumbered(hidden, numbers))
+        graphs.append(build_graph(change(side, tables_of(graph, ids, kept[side], names)), side))
+        numbers.append(graphs[-1].numbers(ids))
+    return Task(tuple(graphs), _renumbered(task.seeds, numbers), _renumbered(task.hidden, numbers))
 
 
 def tables_of(graph: Graph, ids: pl.Series, kept: Bools, names: bool = False) -> Tables:

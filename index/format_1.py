@@ -21,10 +21,16 @@ def upgraded(old: Contents) -> Contents:
     arrays["seeds"] = array(old.manifest["seeds"])
     manifest = {name: old.manifest[name] for name in ("settings", "hashes", "summary")}
     manifest |= {"models": old.manifest["sources"], DERIVED: None}
+    summary, unknown = dict(manifest["summary"]), {"precision_range": None, "recall_range": None}
+    summary["expected"] = summary["expected"] and summary["expected"] | unknown
+    summary["by_threshold"] = [estimate | unknown for estimate in summary["by_threshold"]]
+    manifest["summary"] = summary
     tables: dict[str, Any] = {}
     for number, side in enumerate(SIDES):
         graph = old.manifest["graphs"][number]
-        attributes = [{"name": name, **how} for name, how in graph["attributes"].items()]
+        attributes = [
+            {"name": name, "field": None, **how} for name, how in graph["attributes"].items()
+        ]
         manifest[side] = {"attributes": attributes, "columns": [], "vectors": None}
         arrays[f"candidates.{side}_starts"] = array(ranking["starts"][number])
         tables |= {f"{side}.{name}": old.tables[graph[name]["table"]] for name in TABLES}

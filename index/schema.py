@@ -52,9 +52,9 @@ VECTOR_ARRAYS = {"entity": np.integer, "attribute": np.integer, "vectors": np.fl
 
 # The manifest. A tuple names the keys of an object, and a list stands for any number of its item.
 _MODEL = ("name", "revision", "pooling", "input_size", "precision", "width")
-_ESTIMATE = ("threshold", "links", "precision", "recall")
+_ESTIMATE = ("threshold", "links", "precision", "recall", "precision_range", "recall_range")
 _SIDE = {
-    "attributes": [("name", "kind", "borrowed", "decimal_comma", "day_first")],
+    "attributes": [("name", "kind", "borrowed", "decimal_comma", "day_first", "field")],
     "columns": [("name", "role")],
     "vectors": None,  # the names of those stored; null if they must be computed again
 }

@@ -39,6 +39,8 @@ class Estimate:
     links: int
     precision: float
     recall: float
+    precision_range: tuple[float, float] | None = None  # where it should lie, nine times in ten
+    recall_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ Roles = Annotated[
         "--role",
         metavar="COLUMN=ROLE",
         help="Set a column's role: id, label, type, text, number, date, picture, picture_vector, "
-        "text_vector or skip. left:COLUMN or right:COLUMN sets it on one side. May be repeated.",
+        "text_vector or skip; or a kind of field, such as identifier, person or address. "
+        "left:COLUMN or right:COLUMN sets it on one side. May be repeated.",
     ),
 ]
 LeftEdges = Annotated[

@@ -1,5 +1,6 @@
 """What a training run found, in a few lines."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from moalign.model.findings import Summary
@@ -22,8 +23,15 @@ def rows_of(summary: Summary) -> Iterator[tuple[str, Sequence[str]]]:
     left, right = summary.entities
     yield "Entities", [f"{left:,} left, {right:,} right"]
     yield "Links", [f"{summary.links:,} found, beside {summary.seeds:,} seeds"]
-    if expected := summary.expected:
-        yield "Expected", [f"precision {expected.precision:.1%}, recall {expected.recall:.1%}"]
+    if not summary.links:
+        others = "else " if summary.seeds else ""
+        yield "Result", [f"Nothing {others}matches: no pair is more likely the same than not."]
+    elif expected := summary.expected:
+        precision = f"precision {expected.precision:.1%}{_between(expected.precision_range)}"
+        yield (
+            "Expected",
+            [f"{precision}, recall {expected.recall:.1%}{_between(expected.recall_range)}"],
+        )
     if held_out := summary.validation:
         ranks = f"Hits@1 {held_out.hits_at_1:.1%}, Hits@10 {held_out.hits_at_10:.1%}"
         yield (
@@ -50,3 +58,7 @@ def _first(lines: list[str], most: int) -> list[str]:
     if len(lines) <= most + 1:
         return lines
     return [*lines[:most], f"and {len(lines) - most:,} more, listed in the version's manifest.json"]
+
+
+def _between(range: tuple[float, float] | None) -> str:
+    return f" ({math.floor(100 * range[0])} to {math.ceil(100 * range[1])})" if range else ""

@@ -55,6 +55,11 @@ class Blocker:
             for asking, among, k in searches:
                 yield rows.nearest(self.postings[name], asking, among, k, LONGEST_POSTINGS)[:2]
 
+    def by_terms(self, keys: Keys, search: Search) -> Iterator[Found]:
+        """By shared rare terms alone, which serves entities of this same graph too."""
+        if keys.terms is not None:
+            yield keys.terms.nearest(self.postings["terms"], *search, LONGEST_POSTINGS)[:2]
+
     def by_vectors(
         self, keys: Keys, searches: Sequence[Search], device: str, effort: Effort | None = None
     ) -> Iterator[Found]:

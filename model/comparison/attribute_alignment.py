@@ -31,6 +31,7 @@ MOST_VALUES = 16  # of one attribute of one entity
 MOST_FACTS = 512  # of one entity
 CHANCE_PAIRS = 2000  # drawn to see how close two strangers' values come
 CONVERSION_COST = 0.07  # in levels: a shift, and still more a scale, must fit better to be chosen
+CONVERTED = 0.1  # a change of units brings values this close; area and population only correlate
 FEWEST_ALIKE = 0.1  # the share of links with any likeness in two texts, for a closer look
 WIDEST_LEVEL = 32  # a level's floor of chance is at most one part in this many
 PRIOR_LINKS = 4  # imagined ones that agree only by chance, which keep small samples modest
@@ -170,7 +171,8 @@ def _rule(
             np.argmin([level.mean() + CONVERSION_COST * n for n, level in enumerate(tried)])
         )
         (scale, shift), level = options[choice], tried[choice]
-        if level.mean() > np.log2(len(column)) - 1:
+        is_conversion = scale == 1 or np.mean(abs(x * scale - y) <= CONVERTED * abs(y)) >= 1 / 2
+        if level.mean() > np.log2(len(column)) - 1 or not is_conversion:
             return None
         chance = levels(
             rng.choice(x, CHANCE_PAIRS) * scale + shift, rng.choice(column, CHANCE_PAIRS)

@@ -1,6 +1,6 @@
 """All the comparisons, fitted to the links so far."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
@@ -10,9 +10,12 @@ import numpy as np
 from moalign.model.blocking.keys import Keys
 from moalign.model.comparison.digits import Digits
 from moalign.model.comparison.embeddings import Embeddings
+from moalign.model.comparison.fields import Fields
+from moalign.model.comparison.names import Names
 from moalign.model.comparison.neighbours import Neighbours
 from moalign.model.comparison.pretrained import Meaning, Pictures
 from moalign.model.comparison.protocol import (
+    NO_CEILING,
     Compared,
     Comparison,
     Feature,
@@ -22,18 +25,20 @@ from moalign.model.comparison.protocol import (
     View,
 )
 from moalign.model.comparison.sizes import Sizes
-from moalign.model.comparison.spelling import AllText, BorrowedText, Names
+from moalign.model.comparison.spelling import AllText, BorrowedText
 from moalign.model.comparison.types import Types
 from moalign.model.comparison.values import Values
+from moalign.model.comparison.wording import Wording
 from moalign.model.compute.arrays import Floats, Ints
 from moalign.model.features.profiles import Profiles
-from moalign.model.features.projection import SAMPLE
+from moalign.model.findings import Evidence
 from moalign.model.graph.beliefs import Beliefs
 from moalign.model.graph.sides import Side
 
 COMPARISONS: tuple[type[Comparison], ...] = (
     Sizes,
     Neighbours,
+    Fields,
     Values,
     Names,
     AllText,
@@ -53,6 +58,7 @@ class Findings:
     """The evidence of every comparison on some pairs."""
 
     parts: Sequence[Compared]
+    completeness: Floats  # by pair: that of its less complete entity
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -63,6 +69,13 @@ class Findings:
         columns = [column for part in self.parts for column in part.features.values()]
         return np.stack(columns, dtype=np.float32).T
 
+    def ceiling(self) -> Floats:
+        ceilings = [part.ceiling for part in self.parts if part.ceiling is not None]
+        lowest: Floats = np.min(
+            [np.full(len(self.completeness), NO_CEILING, np.float32), *ceilings], axis=0
+        )
+        return lowest
+
 
 @dataclass(frozen=True)
 class Comparer:
@@ -70,11 +83,11 @@ class Comparer:
     beliefs: Beliefs
 
     @classmethod
-    def fitted(cls, profiles: Sequence[Profiles], beliefs: Beliefs, seed: int) -> Self:
-        links = beliefs.confident()
-        lesson = Lesson(profiles, beliefs, links[:: len(links) // SAMPLE + 1], seed)
+    def fitted(cls, lesson: Lesson) -> Self:
         with ThreadPoolExecutor(2) as pool:  # relations and attributes take about as long
-            return cls(tuple(pool.map(lambda kind: kind.fitted(lesson), COMPARISONS)), beliefs)
+            return cls(
+                tuple(pool.map(lambda kind: kind.fitted(lesson), COMPARISONS)), lesson.beliefs
+            )
 
     def __getitem__(self, kind: type[Kind]) -> Kind:
         return next(each for each in self.comparisons if isinstance(each, kind))
@@ -116,4 +129,33 @@ class Comparer:
     ) -> Findings:
         """`similarities` spares computing those again."""
         pairs = Pairs(views, ends, self.beliefs, similarities or self.similarities(views, ends))
-        return Findings([comparison.compare(pairs) for comparison in self.comparisons])
+        parts = [comparison.compare(pairs) for comparison in self.comparisons]
+        return Findings(parts, np.minimum(*map(pairs.completeness, Side)))
+
+    def compare_through(
+        self, direct: Findings, rows: Ints, pairs: Pairs, words: Sequence[Wording] = ()
+    ) -> Findings:
+        """Some `rows` of `direct`, with the known entity's partner speaking for it where it can.
+
+        `pairs` hold those partners, which are of the new entity's own graph, and `words` tell of
+        them. A row of -1 is for an entity that has no partner.
+        """
+
+        def own(part: Compared) -> Compared:
+            def reasons(
+                pair: int, weights: Mapping[Feature, float], _: object
+            ) -> Iterator[Evidence]:
+                for each in part.reasons(pair, weights, words):
+                    yield replace(each, description=f"By its linked entity: {each.description}")
+
+            return replace(part, reasons=reasons)
+
+        def kept(part: Compared) -> Compared:
+            features = {k: np.append(column, 0)[rows] for k, column in part.features.items()}
+            return Compared(features, lambda pair, *rest: part.reasons(int(rows[pair]), *rest))
+
+        parts = [
+            own(comparison.compare(pairs)) if comparison.WITHIN_GRAPH else kept(part)
+            for comparison, part in zip(self.comparisons, direct.parts, strict=True)
+        ]
+        return Findings(parts, np.minimum(*map(pairs.completeness, Side)))

@@ -5,4 +5,5 @@ from moalign.model.comparison.similarity import Similarity
 
 class Embeddings(Similarity):
     MEASURES, QUOTED, HAS_HUBS = ("encoder",), "encoder", False
+    NEUTRAL = 0.4  # about a near stranger's
     KIND, SENTENCE = "context", "Their embeddings are {} alike"

@@ -137,18 +137,18 @@ def _features(
     for side in Side:
         own, entity, group = _expected(pairs.views[side]), pairs.ends[side], shared.groups[side]
         met = total(own.cost[group])
-        unmet = np.maximum(own.total[entity] - met, 0)
+        told = pairs.completeness(side.other)
+        unmet = np.maximum(own.total[entity] - met, 0) * told
+        unshared = np.maximum(own.linked[entity] - common, 0) * told
         left, right = oriented(side, own.demands, edges[side.other].held)
         contradicted = np.maximum(left.dots(right, *pairs.ends) - total(own.twin_cost[group]), 0)
         has[f"{side}_worth"] = np.log1p(total(shared.worth[side]))
         has[f"{side}_points"] = np.log1p(total(-np.log1p(-SUREST_POINTER * shared.points[side])))
         has[f"{side}_met"] = np.log1p(met)
         has[f"{side}_met_share"] = met / (met + unmet + PRIOR_COST)
-        has[f"{side}_shared_share"] = np.minimum(
-            common / (own.linked[entity] + PRIOR_NEIGHBOURS), 1
-        )
+        has[f"{side}_shared_share"] = common / (common + unshared + PRIOR_NEIGHBOURS)
         lacks[f"{side}_unmet"] = np.log1p(unmet)
-        lacks[f"{side}_unshared"] = np.log1p(np.maximum(own.linked[entity] - common, 0))
+        lacks[f"{side}_unshared"] = np.log1p(unshared)
         lacks[f"{side}_contradicted"] = np.log1p(contradicted)
     return has, lacks
 
@@ -180,6 +180,7 @@ def _reasons(
         first, last = edges.starts[pairs.ends[side][pair] :][:2]
         costs = pairs.beliefs.linked[side][edges.neighbour[first:last]] * expected.cost[first:last]
         costs[shared.groups[side][rows] - first] = 0
+        costs *= pairs.completeness(side.other)[pair]
 
         def item(place: int) -> Item:
             named = edge(side, expected.role_row[first + place], first + place)

@@ -22,6 +22,8 @@ LAYOUT_WEIGHT = 0.5  # beside the model's vector, which knows more
 class Whitened(Similarity):
     """Plays down the directions in which linked entities' vectors differ."""
 
+    WITHIN_GRAPH = True
+    NEUTRAL = 0.4  # about a near stranger's
     VECTOR: ClassVar[str]
     whitening: Projection | None
 

@@ -4,11 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from moalign.model.comparison.wording import Wording
 from moalign.model.compute.arrays import Floats, Ints
+from moalign.model.features.fields.schema import Schema
 from moalign.model.features.profiles import Profiles
+from moalign.model.features.projection import SAMPLE
 from moalign.model.findings import Evidence
 from moalign.model.graph.beliefs import Beliefs
 from moalign.model.graph.sides import Side
@@ -23,11 +28,15 @@ class Sign(IntEnum):
 
 
 class Feature(NamedTuple):
-    """One column of the scorer's input."""
+    """One column of the scorer's input. Unless it is context, it is 0 where nothing is known."""
 
     name: str
     sign: Sign
-    is_relative: bool = False  # its reason is measured from a typical candidate's value, not 0
+
+
+CEILING = Feature("ceiling", Sign.AGAINST)
+"""No input to the scorer. Among the parts of a score, it is what a ceiling took away."""
+NO_CEILING = 50.0
 
 
 class Prepared:
@@ -42,6 +51,7 @@ class View:
     prepared: dict[str, Prepared]
     fitted: dict[str, Floats]  # vectors that depend on the links
     hubness: dict[str, Floats] = field(default_factory=dict)  # how alike its nearest strangers are
+    completeness: Floats | None = None  # of new entities: how much of the usual each has
 
     @property
     def vectors(self) -> dict[str, Floats]:
@@ -55,10 +65,20 @@ class View:
 class Lesson:
     """What a comparison is fitted to."""
 
+    schema: Schema
+    in_fields: Sequence[Ints]  # by side: the places of the attributes that its fields take
     profiles: Sequence[Profiles]
     beliefs: Beliefs
-    links: Ints  # [links, 2]: a sample of the confident beliefs
+    is_guessed: bool  # the beliefs are only what is most alike: no round has weighed them
+    seeds: Ints  # [seeds, 2]: all that are trusted, held out or not
+    candidates: tuple[Ints, Ints]  # each entity's best few in the last round
     seed: int
+
+    @cached_property
+    def links(self) -> Ints:
+        """[links, 2]: a sample of the confident beliefs."""
+        links = self.beliefs.confident()
+        return links[:: len(links) // SAMPLE + 1]
 
 
 @dataclass(frozen=True)
@@ -72,6 +92,11 @@ class Pairs:
 
     def __len__(self) -> int:
         return len(self.ends[0])
+
+    def completeness(self, side: Side) -> Floats:
+        """Of that end of each pair. What an incomplete entity lacks, its caller left out."""
+        own = self.views[side].completeness
+        return np.ones(len(self), np.float32) if own is None else own[self.ends[side]]
 
 
 Reasons = Callable[[int, Mapping[Feature, float], Sequence[Wording]], Iterator[Evidence]]
@@ -88,11 +113,19 @@ class Compared:
 
     features: dict[Feature, Floats] = field(default_factory=dict)
     reasons: Reasons = no_reasons
+    ceiling: Floats | None = None  # log-odds that no other evidence can lift a pair above
+
+    @property
+    def weighed(self) -> list[Feature]:
+        """All that has a part in a pair's score."""
+        return [*self.features, *([] if self.ceiling is None else [CEILING])]
 
 
 @dataclass(frozen=True)
 class Comparison(ABC):
     """Its fields are what it has learned, and are stored in the bundle."""
+
+    WITHIN_GRAPH: ClassVar[bool] = False  # it can compare two entities of one graph, too
 
     @classmethod
     def fitted(cls, lesson: Lesson) -> Self:

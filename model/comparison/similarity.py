@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from moalign.model.comparison.protocol import Compared, Comparison, Feature, Pairs, Sign, View
 from moalign.model.comparison.wording import Wording, percent
 from moalign.model.compute.arrays import Floats, Ints
@@ -28,6 +30,7 @@ class Similarity(Comparison):
     QUOTED: ClassVar[str]  # the one whose figure the reason gives
     KIND: ClassVar[EvidenceKind]
     SENTENCE: ClassVar[str]
+    NEUTRAL: ClassVar[float] = 0.0  # a cosine below it counts against the pair
     HAS_HUBS: ClassVar[bool] = True
 
     def shown(self, words: Wording, entity: int) -> str | None:
@@ -41,12 +44,19 @@ class Similarity(Comparison):
     def features(self, pairs: Pairs) -> dict[Feature, Floats]:
         features = {}
         for name in filter(pairs.similarities.__contains__, self.MEASURES):
-            cosine = pairs.similarities[name]
-            features[Feature(name, Sign.FOR, is_relative=True)] = cosine
+            cosine = pairs.similarities[name].astype(np.float32)
+            features[Feature(name, Sign.FOR)] = np.maximum(cosine - self.NEUTRAL, 0)
+            if self.NEUTRAL:  # a cosine of exactly 0 is that of an absent vector
+                features[Feature(f"{name}_unlike", Sign.AGAINST)] = np.maximum(
+                    self.NEUTRAL - cosine, 0
+                ) * (cosine != 0)
+            if self.NEUTRAL and name == self.QUOTED:
+                features[Feature(f"{name}_known", Sign.CONTEXT)] = (cosine != 0).astype(np.float32)
             for side in Side if self.HAS_HUBS else ():
-                hubness = pairs.views[side].hubness[name][pairs.ends[side]]
-                over = Feature(f"{name}_over_{side}", Sign.FOR, is_relative=True)
-                features[over] = cosine - hubness * (cosine != 0)
+                hubness = _hubness(pairs, name, side)
+                features[Feature(f"{name}_over_{side}", Sign.FOR)] = (cosine - hubness) * (
+                    cosine != 0
+                )
         return features
 
     def compare(self, pairs: Pairs) -> Compared:
@@ -56,8 +66,12 @@ class Similarity(Comparison):
             ends = [int(pairs.ends[side][row]) for side in Side]
             if self.QUOTED in pairs.similarities and all(map(self._has, pairs.views, ends)):
                 sentence = self.SENTENCE.format(percent(pairs.similarities[self.QUOTED][row]))
-                shown = map(self.shown, words, ends)
-                yield Evidence(self.KIND, sum(weights.values()), sentence, *shown)
+                if self.HAS_HUBS:
+                    hubness = np.mean([_hubness(pairs, self.QUOTED, s)[row] for s in Side])
+                    sentence += f" (rivals: {percent(float(hubness))})"
+                yield Evidence(
+                    self.KIND, sum(weights.values()), sentence, *map(self.shown, words, ends)
+                )
 
         return Compared(self.features(pairs), reasons)
 
@@ -66,3 +80,12 @@ class Similarity(Comparison):
         return bool(
             (view.vectors[self.QUOTED][entity] if bag is None else bag.row(entity)[1]).any()
         )
+
+
+def _hubness(pairs: Pairs, name: str, side: Side) -> Floats:
+    """An entity's was measured against whole ones, so a fragment is held only to its own."""
+    own = pairs.views[side].hubness[name][pairs.ends[side]]
+    if pairs.views[side.other].completeness is None:
+        return own
+    other = pairs.views[side.other].hubness[name][pairs.ends[side.other]]
+    return other + pairs.completeness(side.other) * (own - other)

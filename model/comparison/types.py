@@ -18,6 +18,7 @@ RIDGE = 0.15  # of the mean variance: with less, a few hundred links correlate b
 @dataclass(frozen=True)
 class Types(Similarity):
     MEASURES, QUOTED, HAS_HUBS = ("kind",), "kind", False
+    NEUTRAL = 0.5  # most candidates are of the right type
     KIND, SENTENCE = "type", "Their types, relations and attributes are {} alike"
 
     axes: tuple[Projection, ...]  # by side: signatures onto one scale

@@ -1,7 +1,7 @@
-"""The values of attributes that correspond: numbers and dates, and text fields."""
+"""The attributes that are no common field, but that links show to correspond, in whatever units."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Self
@@ -14,25 +14,30 @@ from moalign.model.comparison.protocol import Compared, Comparison, Feature, Les
 from moalign.model.comparison.wording import Wording
 from moalign.model.compute.arrays import Floats, maxima, totals
 from moalign.model.findings import Evidence
+from moalign.model.graph.sides import Side
 
 # These bring log-odds to the size of the other features: one value's, and all of a pair's.
 VALUE_SCALE, SUM_SCALE = 4, 12
-GROUPS = {False: "fields", True: "numbers"}
+GROUPS = {False: "texts", True: "numbers"}
 
 
 @dataclass(frozen=True)
 class Values(Comparison):
     alignment: AttributeAlignment
+    rest: AttributeAlignment  # the same, without the attributes of common fields
 
     @classmethod
     def fitted(cls, lesson: Lesson) -> Self:
         facts = [side.facts for side in lesson.profiles]
-        return cls(AttributeAlignment.of(facts, lesson.links, lesson.seed))
+        alignment = AttributeAlignment.of(facts, lesson.links, lesson.seed)
+        taken = [np.isin(np.arange(alignment.table.shape[s]), lesson.in_fields[s]) for s in Side]
+        table = np.where(taken[0][:, None] | taken[1], -1, alignment.table).astype(np.int32)
+        return cls(alignment, replace(alignment, table=table))
 
     def compare(self, pairs: Pairs) -> Compared:
-        found = self.alignment.compare([view.profiles.facts for view in pairs.views], *pairs.ends)
+        found = self.rest.compare([view.profiles.facts for view in pairs.views], *pairs.ends)
         features: dict[Feature, Floats] = {}
-        for numeric in np.unique(self.alignment.numeric).tolist():
+        for numeric in np.unique(self.rest.numeric[self.rest.table[self.rest.table >= 0]]).tolist():
             rows, name = self.alignment.numeric[found.rule] == numeric, GROUPS[numeric]
             pair, ratio, count = found.pair[rows], found.log_ratio[rows], len(pairs)
             gains, losses = np.maximum(ratio, 0), np.maximum(-ratio, 0)

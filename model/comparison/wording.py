@@ -45,6 +45,15 @@ class Wording:
         _, attribute, text, _ = self.subjects.facts.row(row)
         return f"{local_name(attribute)}: {clipped(text)}"
 
+    def texts(self, rows: Ints) -> str:
+        """The values of a few facts that make one, as a given and a family name do."""
+        return clipped(
+            " ".join(self.subjects.facts["text"][row] for row in dict.fromkeys(rows.tolist()))
+        )
+
+    def facts(self, rows: Ints) -> str:
+        return ", ".join(map(self.fact, dict.fromkeys(rows.tolist())))
+
     def label(self, entity: int) -> str | None:
         label = self.subjects.entities["label"][entity]
         return label and clipped(label)

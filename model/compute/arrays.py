@@ -1,8 +1,9 @@
 """Array types, and the few operations on groups of rows that numpy lacks."""
 
+import threading
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,18 @@ Bools = NDArray[np.bool_]
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_helpers: list[Callable[..., Any]] = []
+_registering = threading.Lock()
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """Marks a function that kernels call. It may neither make nor return an array.
+
+    That spares counting references to its arguments, which would cost more than its work.
+    """
+    _helpers.append(function)
+    return function
+
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a loop with numba, once: arrays go in read-only, as memory-mapped ones must."""
@@ -22,9 +35,14 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     def compiled() -> Callable[..., R]:
         import numba  # slow to import, and the readers use this module too
 
+        with _registering:
+            while _helpers:
+                numba.extending.register_jitable(_nrt=False, forceinline=True)(_helpers.pop())
         return numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})(function)
 
     def frozen(value: object) -> object:
+        if isinstance(value, tuple):  # a named one
+            return cast(Any, type(value))(*map(frozen, value))
         if isinstance(value, np.ndarray) and (value.flags.writeable or not value.flags.contiguous):
             value = np.ascontiguousarray(value).view()
             value.flags.writeable = False

@@ -94,8 +94,6 @@ BAGS: dict[str, Callable[[Columns], Terms]] = {
     "text_grams": lambda c: c.characters.grams(3).into(c.own),
     "text_runs": lambda c: c.characters.squeezed().grams(6).into(c.own),
     "words": lambda c: c.words.into(c.own),
-    "label_words": lambda c: c.names.words().into(c.own),
-    "label_digits": lambda c: c.names.digits().into(c.own),
     "digits": lambda c: c.characters.digits().into(c.own),
     "borrowed_words": lambda c: c.words.into(np.where(c.is_borrowed, c.entity, -1)),
     "keys": lambda c: c.words.into(c.entity) + c.runs(5) + c.numbers(),

@@ -12,6 +12,8 @@ from moalign.model.compute.sparse import Sparse
 from moalign.model.features.content import Content, Items
 from moalign.model.features.edges import Edges, Roles, both_ways
 from moalign.model.features.facts import BAGS, Columns, Facts
+from moalign.model.features.fields.schema import Schema
+from moalign.model.features.fields.values import FieldValues
 from moalign.model.features.projection import Projection, shared_axes
 from moalign.model.features.signature import Signatures
 from moalign.model.features.spelling import Rarity
@@ -28,6 +30,7 @@ class Profiles:
 
     edges: Edges
     facts: Facts
+    fields: FieldValues
     bags: dict[str, Sparse]
     vectors: dict[str, Floats]  # the mean of an entity's items; zero if it has none
     signature: Floats
@@ -42,6 +45,7 @@ class Profiles:
         return Profiles(
             self.edges.take(entities),
             self.facts.take(entities),
+            self.fields.take(entities),
             {name: bag.take(entities) for name, bag in self.bags.items()},
             {name: vectors[entities] for name, vectors in self.vectors.items()},
             self.signature[entities],
@@ -56,7 +60,7 @@ class Profiles:
     def sizes(self) -> dict[str, Floats]:
         """How much of each kind of data each entity has, on a log scale."""
         starts = {"neighbours": self.edges.starts, "facts": self.facts.starts}
-        starts |= {k: self.bags[k].starts for k in ("label_words", "words") if k in self.bags}
+        starts |= {k: self.bags[k].starts for k in ("label_grams", "words") if k in self.bags}
         sizes = {name: np.log1p(s[1:] - s[:-1], dtype=np.float32) for name, s in starts.items()}
         if "picture" in self.vectors:
             sizes["pictures"] = present(self.vectors["picture"]).astype(np.float32)
@@ -67,6 +71,7 @@ class Profiles:
 class Vocabulary:
     """The statistics of both graphs that turn any entity of either into a profile."""
 
+    schema: Schema
     roles: tuple[Roles, ...]
     signatures: tuple[Signatures, ...]
     rarity: dict[str, Rarity]  # of the bags that both graphs fill
@@ -76,7 +81,9 @@ class Vocabulary:
         """`graph` holds the entities' own facts; `edges` may point beyond it."""
         columns = Columns.of(graph)
         bags = {k: rarity.weigh(*columns.terms(k)) for k, rarity in self.rarity.items()}
-        return self._profile(side, graph, edges, content, columns, bags)
+        return self._profile(
+            side, graph, edges, content, columns, bags, self.schema.read(side, graph)
+        )
 
     def _profile(
         self,
@@ -86,6 +93,7 @@ class Vocabulary:
         content: Content,
         columns: Columns,
         bags: dict[str, Sparse],
+        fields: FieldValues,
     ) -> Profiles:
         signatures, count = self.signatures[side], len(graph)
         facts = Facts(
@@ -103,7 +111,9 @@ class Vocabulary:
                 starts = firsts(own.entity)
                 sums = np.add.reduceat(own.vectors, starts, dtype=np.float32)
                 vectors[name][own.entity[starts]] = unit(sums)
-        return Profiles(edges, facts, bags, vectors, signatures(graph, columns, edges), items)
+        return Profiles(
+            edges, facts, fields, bags, vectors, signatures(graph, columns, edges), items
+        )
 
 
 def profile_graphs(
@@ -116,7 +126,9 @@ def profile_graphs(
     columns = both(lambda s: Columns.of(graphs[s]))
     filled = {name: found for name in BAGS if (found := _bags(name, columns))}
     left, right = (content.items for content in contents)
+    schema, fields = Schema.of(graphs)
     vocabulary = Vocabulary(
+        schema,
         roles,
         both(lambda s: Signatures.of(graphs[s], columns[s], edges[s], len(roles[s]), seed)),
         {name: rarity for name, (rarity, _) in filled.items()},
@@ -128,7 +140,9 @@ def profile_graphs(
     )
     bags = [{name: sides[side] for name, (_, sides) in filled.items()} for side in Side]
     return vocabulary, both(
-        lambda s: vocabulary._profile(s, graphs[s], edges[s], contents[s], columns[s], bags[s])
+        lambda s: vocabulary._profile(
+            s, graphs[s], edges[s], contents[s], columns[s], bags[s], fields[s]
+        )
     )
 
 

@@ -13,6 +13,7 @@ from moalign.model.compute.tensors import product, tensor
 SAMPLE = 50_000  # rows that are plenty for a covariance
 BLOCK = 4096  # rows projected at a time
 POWER_STEPS = 3  # only the span of the leading axes matters, and it settles quickly
+JITTER = 1e-10  # few rows leave many variances at zero, and then the solver does not converge
 PRIOR_ROWS = 10  # imagined zero vectors in a mean
 
 
@@ -36,8 +37,9 @@ class Projection:
 
 def _spectrum(rows: Floats) -> tuple[Floats, Floats]:
     """Variances and axes, largest first."""
-    values, axes = torch.linalg.eigh(tensor(product(rows.T, rows) / max(len(rows), 1)))
-    return values.flip(0).clamp(min=0).numpy(), axes.flip(1).numpy()
+    covariance = tensor(product(rows.T, rows) / max(len(rows), 1)).double()
+    values, axes = torch.linalg.eigh(covariance + JITTER * torch.eye(len(covariance)))
+    return values.flip(0).clamp(min=0).float().numpy(), axes.flip(1).float().numpy()
 
 
 def shared_axes(left: Floats, right: Floats, width: int) -> tuple[Projection, Projection]:
@@ -49,7 +51,7 @@ def shared_axes(left: Floats, right: Floats, width: int) -> tuple[Projection, Pr
     samples = [rows[:: len(rows) // SAMPLE + 1] for rows in (left, right)]
     means = [rows.sum(axis=0) / (len(rows) + PRIOR_ROWS) for rows in samples]
     centred = np.concatenate([rows - m for rows, m in zip(samples, means, strict=True)])
-    # VGG16 leaves many columns at zero, and with them the eigenvalues do not converge.
+    # VGG16 leaves many columns at zero, which would only cost time.
     used, columns = centred.any(axis=0), centred.shape[1]
     axes = _spectrum(centred[:, used])[1][:, :width]
     matrix = np.zeros((columns, min(width, columns)), np.float32)

@@ -9,9 +9,27 @@ import numpy as np
 import polars as pl
 
 from moalign.model.compute.arrays import Ints
-from moalign.model.graph.names import by_name_rank, local_name, words
+from moalign.model.graph.names import by_name_rank, local_name, name_part, name_rank, words
 
 Kind = Literal["label", "text", "number", "date"]
+FieldKind = Literal[
+    "person",
+    "given_name",
+    "family_name",
+    "organisation",
+    "birth_date",
+    "sex",
+    "identifier",
+    "code",
+    "phone",
+    "email",
+    "address",
+    "postcode",
+    "coordinates",
+    "latitude",
+    "longitude",
+]
+"""What an attribute's values are, beyond their Kind. It decides how two of them are compared."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +40,7 @@ class Attribute:
     borrowed: bool = False  # its values belong to a node one hop away
     decimal_comma: bool = False
     day_first: bool = False
+    field: FieldKind | None = None  # if the user said so; else it is inferred
 
     @property
     def is_value(self) -> bool:
@@ -91,6 +110,11 @@ class Graph:
         return max(texts, key=lambda name: uses.get(name, 0), default=None)
 
     @cached_property
+    def name_parts(self) -> tuple[str, str] | None:
+        """The attributes of a person's given and family name, if those name the entities."""
+        return name_parts(self.attributes)
+
+    @cached_property
     def edges_by_tail(self) -> pl.DataFrame:
         return self.edges.sort("tail", "relation", "head").rechunk()
 
@@ -111,6 +135,21 @@ class Graph:
     @cached_property
     def _spellings(self) -> dict[tuple[str, ...], str]:
         return {words(name): name for name in self.attributes if words(name)}
+
+
+def name_parts(attributes: Mapping[str, Attribute]) -> tuple[str, str] | None:
+    parts = {
+        name: how.field or name_part(name) for name, how in attributes.items() if not how.borrowed
+    }
+    given, family = (
+        [n for n in parts if parts[n] == part] for part in ("given_name", "family_name")
+    )
+    has_whole = any(
+        attributes[name].kind == "label"
+        for name in parts.keys() - {*given, *family}
+        if name_rank(name)
+    )
+    return (given[0], family[0]) if given and family and not has_whole else None
 
 
 def categories(names: pl.Series) -> list[str]:

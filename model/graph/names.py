@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Literal
 from urllib.parse import unquote
 
 # Best first: the first that a graph has is the one shown to people.
@@ -22,6 +23,11 @@ OWN_NAME_WORDS = (
     *("alt", "alternate", "alternative", "other"),
 )
 LANGUAGE_WORDS = ("en", "de", "fr", "es", "it", "nl", "pt", "ru", "zh", "ja", "ko", "ar")
+
+GIVEN_NAME = re.compile(
+    r"(first|given|fore|christian|f) ?names?|first|given|vorname|pr[eé]nom|voornaam"
+)
+FAMILY_NAME = re.compile(r"(last|family|sur|l) ?names?|nachname|apellidos?|achternaam|cognome")
 
 
 def local_name(iri: str) -> str:
@@ -49,6 +55,18 @@ def name_rank(name: str) -> tuple[int, ...] | None:
         return None
     qualifier = 1 + OWN_NAME_WORDS.index(parts[0]) if len(parts) > 1 else 0
     return qualifier, NAME_WORDS.index(parts[-1]), language
+
+
+def name_part(name: str) -> Literal["given_name", "family_name"] | None:
+    """Which part of a person's name an attribute holds, if any."""
+    plain = " ".join(words(name))
+    return (
+        "given_name"
+        if GIVEN_NAME.fullmatch(plain)
+        else "family_name"
+        if FAMILY_NAME.fullmatch(plain)
+        else None
+    )
 
 
 def is_heading(text: str) -> bool:

@@ -6,12 +6,10 @@ from functools import cache
 from pathlib import Path
 
 from moalign.model.blocking.blocker import Blocker
-from moalign.model.comparison.comparer import Comparer
-from moalign.model.comparison.protocol import View
 from moalign.model.compute.arrays import Floats
 from moalign.model.encoder.encoder import Encoder
 from moalign.model.features.profiles import Vocabulary
-from moalign.model.scoring.network import Scorer
+from moalign.model.inference.matcher import Matcher
 from moalign.model.scoring.softmax import Softmax
 
 STAGES = ("compute", "features", "encoder", "blocking", "comparison", "scoring", "inference")
@@ -26,16 +24,6 @@ def revision() -> str:
             if path.suffix in (".py", ".json"):
                 digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
-
-
-@dataclass(frozen=True)
-class Matcher:
-    """Weighs explicit evidence."""
-
-    comparer: Comparer
-    views: tuple[View, ...]  # of the known entities, by side
-    scorer: Scorer
-    newcomer_scorer: Scorer  # for pairs with a new entity, which may be a fragment
 
 
 @dataclass(frozen=True)

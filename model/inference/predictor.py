@@ -1,7 +1,7 @@
 """Where entities that training never saw stand among the known ones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,8 +15,10 @@ from moalign.model.compute.arrays import (
     Floats,
     Ints,
     best_first,
+    find,
     offsets,
     pack,
+    top,
     totals,
     union,
     unpack,
@@ -28,15 +30,22 @@ from moalign.model.features.profiles import Profiles
 from moalign.model.graph.graph import Graph, categories
 from moalign.model.graph.record import Ignored, Record
 from moalign.model.graph.sides import Side, oriented
-from moalign.model.inference.learned import Learned, Matcher
+from moalign.model.inference.learned import Learned
+from moalign.model.inference.matcher import Matcher, completeness
+from moalign.model.inference.namesakes import Links, Namesakes
 from moalign.model.inference.newcomers import Newcomers
 from moalign.model.inference.version import Version
 from moalign.model.resolution.ranking import MOST_CANDIDATES
 from moalign.model.scoring.odds import normalised, odds_of
+from moalign.model.scoring.scorer import capped
 
 CANDIDATES = 12  # from each source, among all entities and again among the free: as in training
 DUPLICATE = 0.05
-"""A new entity's prior odds of repeating one that is linked, against being a free one's partner."""
+"""A new entity's prior odds of repeating one that is linked, against being a free one's partner.
+
+This is for a whole entity. A fragment is a question, and as likely to be about either."""
+PARTNERED = 2.0  # the odds that the other graph has what a caller asks after
+SUREST = 1 - 1e-6  # of a link, so that its log-odds are finite
 NO_CLAIM = 1e-6  # most pairs are less probable, and take nothing from an entity's freedom
 
 
@@ -54,6 +63,9 @@ class Prediction:
     graph: Graph  # of those that it was encoded with
     view: View | None
     row: int
+    prior: float = 0.0  # the log-odds of a free candidate, before any evidence
+    duplicate: float = DUPLICATE  # and the odds of a linked one, against that
+    namesakes: Namesakes | None = None  # those that speak for a candidate better than it does
 
     @property
     def embedding(self) -> Floats:
@@ -64,14 +76,17 @@ Subject = int | Prediction  # a known entity, or a new one
 
 
 @dataclass(frozen=True)
-class Blocked:
-    """Some new entities' vectors and candidates. With a matcher, the evidence too."""
+class Weighed:
+    """Some new entities' candidates."""
 
-    vectors: Floats
     mine: Ints
     theirs: Ints
+    log_odds: Floats
+    probability: Floats
+    prior: Floats  # by new entity, as is `duplicate`
+    duplicate: Floats
     view: View | None = None
-    findings: Findings | None = None
+    namesakes: Namesakes | None = None
 
 
 @dataclass(frozen=True)
@@ -107,62 +122,113 @@ class Predictor:
         last = seeded & (not version.settings.many_to_one)
         return version.ranking.ranks(pairs, self.learned.encoded, among, last)
 
-    def predict(self, side: Side, records: Sequence[Record]) -> list[Prediction]:
-        """Encode new entities, find their candidates, and weigh them as training did."""
+    def predict(
+        self,
+        side: Side,
+        records: Sequence[Record],
+        links: Links | None = None,
+        favours_free: bool = True,
+    ) -> list[Prediction]:
+        """Encode new entities, find their candidates, and weigh them as training did.
+
+        With `links`, they may be entities that their own graph already has.
+        """
         if not records:
             return []
         known, vocabulary = self.version.graphs[side], self.learned.vocabulary
         new = Newcomers.of(side, records, known, self.relations[side], vocabulary, self.embedder)
-        found = self.block(side, new.profiles)
-        mine, theirs = found.mine, found.theirs
-        similarity = dense_dots(found.vectors, self.vectors(side.other), mine, theirs)
-        if softmax := self.learned.softmax:
-            log_odds = softmax.log_odds(similarity)
-            probability = softmax.probability(mine, similarity)
+        vectors = self.learned.encoder(side, new.profiles, self.device)
+        if self.learned.matcher:
+            found = self._by_evidence(side, new.profiles, vectors, links, favours_free)
         else:
-            assert found.findings
-            log_odds = self._log_odds(found.findings)
-            probability = normalised(mine, odds_of(log_odds) * self.free[side.other][theirs])
-        order, starts = best_first(mine, probability)[0], offsets(mine, len(records))
+            found = self._by_vectors(side, vectors)
+        similarity = dense_dots(vectors, self.vectors(side.other), found.mine, found.theirs)
+        order = best_first(found.mine, found.probability)[0]
+        starts = offsets(found.mine, len(records))
 
         def prediction(row: int) -> Prediction:
             rows = order[starts[row] : starts[row + 1]][:MOST_CANDIDATES]
             return Prediction(
                 side=side,
-                vector=found.vectors[row],
+                vector=vectors[row],
                 ignored=tuple(new.ignored[row]),
-                others=theirs[rows],
-                probability=probability[rows],
+                others=found.theirs[rows],
+                probability=found.probability[rows],
                 similarity=similarity[rows],
-                log_odds=log_odds[rows],
+                log_odds=found.log_odds[rows],
                 graph=new.graph,
                 view=found.view,
                 row=row,
+                prior=float(found.prior[row]),
+                duplicate=float(found.duplicate[row]),
+                namesakes=found.namesakes and found.namesakes[found.namesakes.mine == row],
             )
 
         return [prediction(row) for row in range(len(records))]
 
-    def block(self, side: Side, profiles: Profiles) -> Blocked:
-        vectors, blocker = (
-            self.learned.encoder(side, profiles, self.device),
-            self._blockers[side.other],
+    def _by_vectors(self, side: Side, vectors: Floats) -> Weighed:
+        softmax = self.learned.softmax
+        assert softmax
+        index, count = self._blockers[side.other].indexes["encoder"], len(vectors)
+        mine, theirs = index.search(vectors, np.arange(count), MOST_CANDIDATES)
+        alike = dense_dots(vectors, self.vectors(side.other), mine, theirs)
+        scores = softmax.log_odds(alike), softmax.probability(mine, alike)
+        return Weighed(mine, theirs, *scores, np.zeros(count), np.full(count, DUPLICATE))
+
+    def _by_evidence(
+        self,
+        side: Side,
+        profiles: Profiles,
+        vectors: Floats,
+        links: Links | None,
+        favours_free: bool,
+    ) -> Weighed:
+        matcher, blocker, masks = self.matcher, self._blockers[side.other], self.version.alignable
+        comparer, whole = matcher.comparer, completeness(profiles, self._usual[side])
+        view = replace(comparer.view(side, profiles).with_encoder(vectors), completeness=whole)
+        keys, everyone = comparer.keys(side, view), np.arange(len(vectors))
+        among = masks[side.other], self._open[side.other]
+        searches = [Search(everyone, some, CANDIDATES) for some in among]
+        found = [*blocker.by_keys(keys, searches), *blocker.by_vectors(keys, searches, self.device)]
+        own = links and Namesakes.of(
+            side, view, keys, matcher, self._blockers[side], masks[side], links
         )
-        everyone, matcher = np.arange(len(vectors)), self.learned.matcher
-        if not matcher:
-            nearest = blocker.indexes["encoder"].search(vectors, everyone, MOST_CANDIDATES)
-            return Blocked(vectors, *nearest)
-        comparer, known = matcher.comparer, matcher.views[side.other]
-        view = comparer.view(side, profiles).with_encoder(vectors)
-        keys = comparer.keys(side, view)
-        masks = self.version.alignable[side.other], self._open[side.other]
-        searches = [Search(everyone, among, CANDIDATES) for among in masks]
-        found = *blocker.by_keys(keys, searches), *blocker.by_vectors(keys, searches, self.device)
+        found += [(own.mine[own.partner >= 0], own.partner[own.partner >= 0])] if own else []
         mine, theirs = unpack(union([pack(*pairs) for pairs in found]))
-        ends = oriented(side, mine, theirs)
+
+        known, ends = matcher.views[side.other], oriented(side, mine, theirs)
         similarities = comparer.similarities(oriented(side, view, known), ends)
         view = with_hubness(view, mine, similarities)
         findings = comparer.compare(oriented(side, view, known), ends, similarities)
-        return Blocked(vectors, mine, theirs, view, findings)
+        heed, (free, taken) = whole * favours_free, self._counts[side.other]
+        prior = np.log(PARTNERED / (free + taken * DUPLICATE**heed))
+        log_odds = matcher.log_odds(findings, prior[mine], self.device)
+        if own and len(own.mine):
+            log_odds, own = self._through(own, findings, pack(mine, theirs), log_odds, prior)
+        weights = self.free[side.other][theirs] ** heed[mine] * masks[side.other][theirs]
+        probability = normalised(mine, odds_of(log_odds) * weights)
+        return Weighed(mine, theirs, log_odds, probability, prior, DUPLICATE**heed, view, own)
+
+    def _through(
+        self, own: Namesakes, direct: Findings, keys: Ints, log_odds: Floats, prior: Floats
+    ) -> tuple[Floats, Namesakes]:
+        """The log-odds after the namesakes have spoken, and those that were heard.
+
+        One without a partner speaks for "no match", since it may be the entity that is meant.
+        """
+        is_linked = own.partner >= 0
+        rows = np.where(is_linked, find(keys, pack(own.mine, own.partner * is_linked)), -1)
+        findings = own.compared(self.matcher, direct, rows)
+        through = self.matcher.log_odds(findings, prior[own.mine], self.device)
+        none = np.log1p(totals(own.mine[~is_linked], odds_of(through[~is_linked]), len(prior)))
+        linked = np.flatnonzero(is_linked)
+        sure = np.minimum(own.probability[linked], SUREST)
+        through = capped(through[linked] - none[own.mine[linked]], np.log(sure / (1 - sure)))
+        log_odds = log_odds - none[unpack(keys)[0]]
+        better = top(rows[linked], through.astype(np.float32), 1)
+        better = better[through[better] > log_odds[rows[linked[better]]]]
+        log_odds[rows[linked[better]]] = through[better]
+        return log_odds, own[linked[better]]
 
     def compare(self, new: Prediction, others: Sequence[Prediction]) -> tuple[Floats, Floats]:
         """The log-odds and similarity of a new entity with new entities of the other graph."""
@@ -172,7 +238,7 @@ class Predictor:
         log_odds = np.zeros(len(others), np.float32)
         for batch in self.batches(new.side, new, others):
             findings = self.matcher.comparer.compare(batch.views, batch.ends)
-            log_odds[batch.rows] = self._log_odds(findings)
+            log_odds[batch.rows] = self.matcher.log_odds(findings, np.array(new.prior), self.device)
         return log_odds, similarity
 
     def batches(self, side: Side, subject: Subject, others: Sequence[Subject]) -> Iterator[Batch]:
@@ -228,6 +294,13 @@ class Predictor:
     def _open(self) -> list[Bools]:
         return [free > 2 * DUPLICATE for free in self.free]
 
-    def _log_odds(self, findings: Findings) -> Floats:
-        mean: Floats = self.matcher.newcomer_scorer(findings.matrix(), self.device).mean(axis=1)
-        return mean
+    @cached_property
+    def _counts(self) -> list[tuple[float, float]]:
+        """By side: the entities that are free, and those that are taken."""
+        sums = [(float(self.free[s].sum()), int(self.version.alignable[s].sum())) for s in Side]
+        taken = [(count - free) / (1 - DUPLICATE) for free, count in sums]
+        return [(sums[s][1] - taken[s], taken[s]) for s in Side]
+
+    @cached_property
+    def _usual(self) -> list[dict[str, float]]:
+        return [self.matcher.usual(side) for side in Side]

@@ -34,7 +34,7 @@ from moalign.model.live.errors import NotFoundError
 from moalign.model.live.joined import joined
 from moalign.model.live.model import Model
 from moalign.model.live.overlay import Overlay
-from moalign.model.live.replay import predict_each, replayed
+from moalign.model.live.replay import place_added, predict_each, replayed
 from moalign.model.live.results import (
     DEFAULT_TOP_K,
     GRAPH_NAMES,
@@ -145,7 +145,7 @@ class Aligner:
         explain: bool = False,
     ) -> list[Encoding]:
         """Vectors and candidates for entities that are described, and not kept."""
-        predictions = self.model.predictor.predict(side, records)
+        predictions = self.model.predictor.predict(side, records, self._live.link)
         return [self.encoding(each, top_k, explain) for each in predictions]
 
     def encode_each(
@@ -159,9 +159,14 @@ class Aligner:
         found = self.place(side, records)
         return [p if isinstance(p, InputError) else self.encoding(p, top_k, explain) for p in found]
 
-    def place(self, side: Side, records: Sequence[Record]) -> list[Prediction | InputError]:
+    def place(
+        self, side: Side, records: Sequence[Record], favours_free: bool = True
+    ) -> list[Prediction | InputError]:
         """The first step of encoding, which gains from being done for many records at once."""
-        return predict_each(self.model, side, records)
+        predictor, links = self.model.predictor, self._live.link
+        return predict_each(
+            lambda some: predictor.predict(side, some, links, favours_free), records
+        )
 
     def offers(self, placed: Prediction) -> Scores:
         """A new entity's candidates, best first, with the log-odds of each pair alone."""
@@ -229,7 +234,7 @@ class Aligner:
     ) -> Addition:
         """Add an entity, or replace the one with its id. Like every write, durable on return."""
         record = _without_loops(record, id)
-        (placed,) = self.place(side, [record])
+        (placed,) = place_added(self.model, side, [record])
         if isinstance(placed, Prediction):
             ignored = placed.ignored
         else:  # if it has only added neighbours, the next training can still use it

@@ -7,6 +7,7 @@ from moalign.model.graph.names import local_name
 from moalign.model.graph.sides import Side
 from moalign.model.live import tables
 from moalign.model.live.overlay import Overlay
+from moalign.model.readers.records import described
 
 MOST_ATTRIBUTES = 100  # of a graph that was no table, which may have thousands of rare ones
 SEVERAL = "; "
@@ -59,11 +60,10 @@ def _added_facts(live: Overlay, side: Side) -> pl.DataFrame:
     graph, rows = live.trained.version.graphs[side], []
     for (own, id), added in live.added.items():
         if own is side:
-            rows += [(id, graph.main_attribute or "name", added.record.text)]
-            for name, texts in added.record.attributes.items():
+            for name, texts in described(added.record, graph):
                 rows += [(id, graph.attribute_named(name) or name, text) for text in texts]
     schema = dict.fromkeys(("id", "attribute", "text"), pl.String)
-    return pl.DataFrame(rows, schema=schema, orient="row").drop_nulls()
+    return pl.DataFrame(rows, schema=schema, orient="row")
 
 
 def _pivoted(facts: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
@@ -79,17 +79,17 @@ def _pivoted(facts: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _stacked(given: pl.DataFrame, described: pl.DataFrame) -> pl.DataFrame:
+def _stacked(given: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
     """Values that came as text take their column's type. If one cannot, the column is text."""
-    if described.is_empty() or given.is_empty():
-        return given if described.is_empty() else described
-    for column in described.select(name for name in described.columns if name in given):
+    if others.is_empty() or given.is_empty():
+        return given if others.is_empty() else others
+    for column in others.select(name for name in others.columns if name in given):
         dtype = given.schema[column.name]
         if dtype.is_nested():
-            described = described.drop(column.name)
+            others = others.drop(column.name)
             continue
         try:
-            described = described.with_columns(column.cast(dtype))
+            others = others.with_columns(column.cast(dtype))
         except pl.exceptions.PolarsError:
             given = given.with_columns(given[column.name].cast(pl.String))
-    return pl.concat([given, described], how="diagonal")
+    return pl.concat([given, others], how="diagonal")

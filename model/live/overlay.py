@@ -9,7 +9,8 @@ from moalign.index.flat import FlatIndex
 from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side
-from moalign.model.inference.predictor import DUPLICATE, Prediction
+from moalign.model.inference.namesakes import Link
+from moalign.model.inference.predictor import Prediction
 from moalign.model.live.changes import Key, Pair, Verdicts, pair_of
 from moalign.model.live.results import Source
 from moalign.model.live.trained import Score, Scores, Trained
@@ -104,9 +105,20 @@ class Overlay:
         """Every candidate that an entity has had, with its first score."""
         return self.trained.scores(key) | self.added_scores.get(key, {})
 
-    def claim(self, key: Key, score: Score) -> float:
+    def claim(self, key: Key, score: Score, new: Prediction | None) -> float:
         """A new entity's log-odds on a candidate. On a taken one, they are those of a duplicate."""
-        return score.log_odds + (0.0 if self.is_free(key) else math.log(DUPLICATE))
+        return score.log_odds + (math.log(new.duplicate) if new and not self.is_free(key) else 0.0)
+
+    def link(self, side: Side, number: int) -> Link | None:
+        """A trained entity's link, unless it or its partner is not as the version has it."""
+        key = side, self.trained.ids[side][number]
+        partner = self.partner(key)
+        if key in self.changed or (partner is not None and (side.other, partner) in self.added):
+            return None
+        if partner is None:
+            return Link(-1, 0.0)
+        other = self.trained.number((side.other, partner))
+        return None if other is None else Link(other, self.ranked(key, 1)[partner].probability)
 
     def ranked(self, key: Key, limit: int | None = None) -> Scores:
         """An entity's candidates: its partner, then the most probable."""
@@ -163,7 +175,7 @@ class Overlay:
         scores |= added
         if not scores or not (added or moved):
             return scores
-        log_odds = np.array([self.claim((side, id), score) for id, score in scores.items()])
+        log_odds = np.array([self.claim((side, id), score, placed) for id, score in scores.items()])
         shares = propagate(np.zeros(len(scores), np.int64), np.arange(len(scores)), log_odds)
         best = sorted(zip(shares.tolist(), scores, strict=True), key=lambda found: -found[0])
         return {id: scores[id]._replace(probability=share) for share, id in best}

@@ -1,11 +1,11 @@
 """Folds the journal into an overlay. Workers agree because each folds the same rows in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from moalign.index.flat import FlatIndex
 from moalign.index.journal import Change
 from moalign.model.errors import InputError
-from moalign.model.graph.graph import Graph
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side
 from moalign.model.inference.predictor import Prediction
@@ -14,8 +14,7 @@ from moalign.model.live.linking import affected, links_in, relink
 from moalign.model.live.model import Model
 from moalign.model.live.overlay import NEGLIGIBLE, Added, Overlay
 from moalign.model.live.results import SIDES
-
-MAX_LABEL = 200  # characters; `text` may be a whole description
+from moalign.model.readers.records import label_of
 
 
 def replayed(live: Overlay, changes: Sequence[Change], known: Mapping[int, Prediction]) -> Overlay:
@@ -27,12 +26,14 @@ def replayed(live: Overlay, changes: Sequence[Change], known: Mapping[int, Predi
         records = {c.position: record for c in entities if (record := record_in(c))}
         new = {position: record for position, record in records.items() if position not in known}
         placed = dict(
-            zip(new, predict_each(live.trained.model, side, list(new.values())), strict=True)
+            zip(new, place_added(live.trained.model, side, list(new.values())), strict=True)
         )
         for position, record in records.items():
             found = known.get(position) or placed[position]
             usable = None if isinstance(found, InputError) else found
-            added[position] = Added(record, _label(record, version.graphs[side]), usable, position)
+            added[position] = Added(
+                record, label_of(record, version.graphs[side]), usable, position
+            )
 
     live = live.copy()
     for change in changes:
@@ -45,27 +46,23 @@ def replayed(live: Overlay, changes: Sequence[Change], known: Mapping[int, Predi
 
 
 def predict_each(
-    model: Model, side: Side, records: Sequence[Record]
+    predict: Callable[[Sequence[Record]], list[Prediction]], records: Sequence[Record]
 ) -> list[Prediction | InputError]:
     """Place records as one batch, halving it around any that cannot be used."""
     try:
-        return list(model.predictor.predict(side, records)) if records else []
+        return list(predict(records))
     except InputError as error:
         if len(records) == 1:
             return [error]
     middle = len(records) // 2
-    return predict_each(model, side, records[:middle]) + predict_each(model, side, records[middle:])
+    return predict_each(predict, records[:middle]) + predict_each(predict, records[middle:])
 
 
-def _label(record: Record, graph: Graph) -> str | None:
-    main = graph.main_attribute
-    named = (
-        texts
-        for name, texts in record.attributes.items()
-        if main and graph.attribute_named(name) == main
-    )
-    label = record.text or next((text for texts in named for text in texts), None)
-    return label[:MAX_LABEL] if label else None
+def place_added(
+    model: Model, side: Side, records: Sequence[Record]
+) -> list[Prediction | InputError]:
+    """An added entity is none of those that its graph has, so no namesake speaks for it."""
+    return predict_each(partial(model.predictor.predict, side), records) if records else []
 
 
 def _set_entity(live: Overlay, key: Key, added: Added | None) -> None:

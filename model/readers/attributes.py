@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
 
 import polars as pl
 
 from moalign.model.errors import argument
-from moalign.model.graph.graph import Attribute, Kind
-from moalign.model.graph.names import name_rank, words
+from moalign.model.graph.graph import Attribute, FieldKind, Kind
+from moalign.model.graph.names import name_part, name_rank, words
 from moalign.model.readers import values
 from moalign.model.readers.files import Reading
+from moalign.model.readers.options import READ_AS
 
-KINDS = get_args(Kind)
 SAMPLE = 200  # distinct values that decide an attribute's kind
 VALUE_SHARE = 0.6  # of them must read as values: "unknown" and the like may fill the rest
 DATE_SHARE = 0.05  # of whole dates, which show that the bare numbers beside them are years
@@ -62,9 +63,11 @@ def infer_attributes(
     distinct = facts.select("attribute", "text").unique()
     samples = distinct.group_by("attribute").agg(text.bottom_k_by(text.hash(), SAMPLE))
     kind: dict[str, Kind] = {}
+    field: dict[str, FieldKind | None] = {}
     for name, texts in sorted(samples.rows()):
-        told = options.role(reading.side, name)
-        kind[name] = cast(Kind, told) if told in KINDS else kinds.get(name) or _kind(name, texts)
+        told = options.role(reading.side, name) or ""
+        kind[name] = READ_AS.get(told) or kinds.get(name) or _kind(name, texts)
+        field[name] = cast(FieldKind, told) if told in get_args(FieldKind) else None
     valued = [name for name in kind if Attribute(kind[name]).is_value]
     unclear = pl.col("either_mark") | pl.col("either_order")
     signs = (
@@ -75,7 +78,7 @@ def infer_attributes(
         .agg(pl.col(_SIGNS).sum(), unclear=text.filter(unclear).min())
         .sort("attribute")
     )
-    found = {name: Attribute(kind[name]) for name in kind}
+    found = {name: Attribute(kind[name], field=field[name]) for name in kind}
     whole = signs.drop("attribute", "unclear").sum().row(0, named=True)
     for own in signs.iter_rows(named=True):
         name = own["attribute"]
@@ -95,7 +98,7 @@ def infer_attributes(
                 f'"{name}": "{own["unclear"]}" could have the day or the month first. '
                 f"Read month first (01/02 is in January); {argument('day_first')} changes that.",
             )
-        found[name] = Attribute(kind[name], False, bool(comma), bool(day_first))
+        found[name] = replace(found[name], decimal_comma=bool(comma), day_first=bool(day_first))
     return found
 
 
@@ -135,7 +138,7 @@ def _settle(
 
 
 def _kind(name: str, sample: list[str]) -> Kind:
-    if name_rank(name):
+    if name_rank(name) or name_part(name):
         return "label"
     tidy = sorted(map(values.tidy, filter(None, sample)))
     sample = [text for text in tidy if not values.is_missing(text, Attribute("number"))]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from moalign.model.graph.graph import Attribute, Graph, categories
+from moalign.model.graph.graph import Attribute, Graph, categories, name_parts
 from moalign.model.graph.names import by_name_rank
 from moalign.model.graph.sides import Side
 from moalign.model.readers.attributes import infer_attributes, read_facts
@@ -130,6 +130,13 @@ def _entities(
         .sort(pl.col("attribute").cast(pl.String).cast(pl.Enum(ranked)), maintain_order=True)
         .unique("entity", keep="first")
     )
+    if parts := name_parts(attributes):
+        in_order = pl.col("attribute").cast(pl.String).cast(pl.Enum(parts))
+        firsts = facts.filter(pl.col("attribute").is_in(parts)).unique(
+            ["entity", "attribute"], keep="first"
+        )
+        whole = firsts.group_by("entity").agg(pl.col("text").sort_by(in_order).str.join(" "))
+        names = pl.concat([whole, names["entity", "text"]]).unique("entity", keep="first")
     name = pl.repeat(None, len(ids), dtype=pl.String, eager=True)
     blank = _empty("id", "label").with_columns(alignable=pl.lit(True))
     given = pl.concat([blank, given], how="diagonal_relaxed").unique("id", keep="first")

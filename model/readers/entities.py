@@ -8,11 +8,11 @@ import polars as pl
 
 from moalign.model.errors import InputError, argument
 from moalign.model.graph.names import is_heading
-from moalign.model.readers.attributes import KINDS, infer_attributes, unified
+from moalign.model.readers.attributes import infer_attributes, unified
 from moalign.model.readers.build import Tables
 from moalign.model.readers.columns import assign_roles, most_name_like, natural_key
 from moalign.model.readers.files import Reading
-from moalign.model.readers.options import Role
+from moalign.model.readers.options import READ_AS, Role
 from moalign.model.readers.pictures import find_pictures, read_vectors
 from moalign.model.readers.values import read_quantity
 
@@ -47,10 +47,10 @@ def read_entities(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
         )
     reading.report(path, "ids on several rows, each read as one entity", repeated)
 
-    def having(*wanted: Role | None) -> list[pl.Series]:
+    def having(*wanted: str | None) -> list[pl.Series]:
         return [table[name] for name, role in roles.items() if role in wanted]
 
-    facts = _cells(ids, having(None, *KINDS))
+    facts = _cells(ids, having(None, *READ_AS))
     attributes = infer_attributes(path, facts, reading)
     if "label" in roles.values():  # the user's choice of label replaces ours
         guessed = [n for n, how in attributes.items() if how.kind == "label" and not roles[n]]

@@ -8,6 +8,7 @@ from typing import Literal, cast, get_args
 import polars as pl
 
 from moalign.model.errors import InputError, argument
+from moalign.model.graph.graph import FieldKind, Kind
 from moalign.model.graph.names import local_name
 from moalign.model.graph.sides import Side
 
@@ -22,7 +23,17 @@ Role = Literal[
     "picture_vector",
     "text_vector",
     "skip",
+    FieldKind,
 ]
+
+READ_AS: Mapping[str, Kind] = {
+    **{kind: kind for kind in get_args(Kind)},
+    **dict.fromkeys(get_args(FieldKind), "text"),
+    **dict.fromkeys(("person", "given_name", "family_name", "organisation"), "label"),
+    **dict.fromkeys(("latitude", "longitude"), "number"),
+    "birth_date": "date",
+}
+"""The roles that make a column an attribute, and how each is read."""
 
 Download = Callable[[Sequence[str]], Sequence[Path | str]]
 """For each URL, a file that holds its content or the reason why there is none."""

@@ -8,6 +8,7 @@ import polars as pl
 
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.names import local_name
+from moalign.model.readers.field_kinds import field_kinds
 from moalign.model.readers.options import Role
 
 SAMPLES = 3
@@ -42,13 +43,14 @@ def commonest(names: pl.Series, count: int = 8) -> str:
 
 def column_profiles(graph: Graph, roles: Mapping[str, Role]) -> list[ColumnProfile]:
     """A table's columns in their order, then other attributes by use, with borrowed ones last."""
-    found = {}
+    found, kinds = {}, field_kinds(graph)
     facts = graph.facts.group_by("attribute").agg(pl.len(), pl.col("text", "number").head(SAMPLES))
     borrowed = [name for name, how in graph.attributes.items() if how.borrowed]
     facts = facts.sort(pl.col("attribute").is_in(borrowed), -pl.col("len").cast(int), "attribute")
     for name, count, texts, numbers in facts.iter_rows():
         how = graph.attributes[name]
-        role = f"{how.kind} (borrowed)" if how.borrowed else how.kind
+        detail = "borrowed" if how.borrowed else kinds.get(name)
+        role = f"{how.kind} ({detail})" if detail else how.kind
         samples = " | ".join(map(_sample, texts, numbers))
         found[name] = ColumnProfile(local_name(name), role, count, samples)
     paths = graph.pictures["path"].head(SAMPLES).drop_nulls()

@@ -14,8 +14,10 @@ from moalign.model.graph.graph import Graph, rows_about
 from moalign.model.graph.record import Ignored, Neighbour, Record
 from moalign.model.graph.sides import Side
 from moalign.model.readers.build import Tables, build_graph, digest_of
+from moalign.model.readers.people import split_name
 from moalign.model.readers.values import is_missing, read_value, tidy
 
+MAX_LABEL = 200  # characters; `text` may be a whole description
 UNNAMED_RELATION = "related_to"
 VECTOR_FIELDS = {"picture_vector": "image_vector", "text_vector": "text_vector"}
 
@@ -101,7 +103,7 @@ def _added_rows(graph: Graph, added: Mapping[str, Record], removed: set[str]) ->
     rows: Rows = {name: [] for name in graph.blanks}
     for id, record in added.items():
         rows["entities"].append((id, None, True))
-        for name, texts in _described(record, graph.main_attribute or "name"):
+        for name, texts in described(record, graph):
             rows["facts"] += [(id, graph.attribute_named(name) or name, text) for text in texts]
         rows["types"] += [(id, [*graph.types_named(name), name][0]) for name in record.types]
         rows["pictures"] += [(id, None, None, data) for data in record.pictures]
@@ -115,10 +117,21 @@ def _added_rows(graph: Graph, added: Mapping[str, Record], removed: set[str]) ->
     return rows
 
 
-def _described(record: Record, main: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    if record.text:
-        yield main, (record.text,)
+def described(record: Record, like: Graph) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """A record's attributes, with its `text` under those that name the graph's entities."""
+    if record.text and like.name_parts:
+        parts = zip(like.name_parts, split_name(record.text), strict=True)
+        yield from ((name, (part,)) for name, part in parts if part)
+    elif record.text:
+        yield like.main_attribute or "name", (record.text,)
     yield from record.attributes.items()
+
+
+def label_of(record: Record, like: Graph) -> str | None:
+    values = {like.attribute_named(name): texts for name, texts in record.attributes.items()}
+    names = (values.get(name) for name in like.name_parts or [like.main_attribute] if name)
+    label = record.text or " ".join(texts[0] for texts in names if texts)
+    return label[:MAX_LABEL] or None
 
 
 def _add_facts(rows: Rows, entity: int, record: Record, like: Graph) -> list[Ignored]:
@@ -127,15 +140,14 @@ def _add_facts(rows: Rows, entity: int, record: Record, like: Graph) -> list[Ign
         ignored.append(Ignored("text", record.text, "this graph has no text"))
         record = replace(record, text=None)
     facts = set()
-    for given, texts in _described(record, like.main_attribute or ""):
+    for given, texts in described(record, like):
         if (name := like.attribute_named(given)) is None:
             ignored.append(Ignored("attributes", given, "this graph has no such attribute"))
             continue
         how = like.attributes[name]
         kept = [text for text in map(tidy, texts) if not is_missing(text, how)]
         facts |= {(entity, name, text, read_value(text, how)) for text in kept}
-    label = min((text for _, name, text, _ in facts if name == like.main_attribute), default=None)
-    rows["entities"].append((str(entity), label, True))
+    rows["entities"].append((str(entity), label_of(record, like), True))
     rows["facts"] += sorted(facts)
     return ignored
 

@@ -1,4 +1,4 @@
-"""Fit the scorer to the held-out seeds' questions."""
+"""Adapt the scorer to the labels' questions, against a pull toward the general scorer."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,12 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from moalign.model.comparison.protocol import Feature
+from moalign.model.comparison.protocol import Feature, Sign
 from moalign.model.compute.adam import Adam
-from moalign.model.compute.arrays import Floats, Ints
+from moalign.model.compute.arrays import Floats
 from moalign.model.compute.tensors import tensor
+from moalign.model.scoring.general import General
 from moalign.model.scoring.holdout import FOLDS, Questions
-from moalign.model.scoring.network import Scorer, network
+from moalign.model.scoring.network import GAIN, Network, forward
+from moalign.model.scoring.scorer import Scorer, Scores
 
 HIDDEN = 24  # units: as many as a few hundred seeds can fit
 RATE = 0.02  # high, since a fit takes only tens of steps
@@ -20,75 +22,80 @@ RIDGE = 2  # the pull of each weight toward zero, against a loss that is summed 
 OUTPUT_SLACK = 4  # the second layer is pulled that many times less
 RANKING_WEIGHT = 0.25  # it only orders candidates that are taken, so it must not bend probabilities
 FIRST_SPREAD, LATER_SPREAD = 0.5, 0.05  # of new weights: a late feature must not upset the rest
-OUTPUT_SPREAD = 0.1  # small, so that an unfitted scorer says nothing
+RATIO_SPREAD = 8  # brings the general ratio to the size of the standardised features
 LEAST_SPREAD = 0.05  # of a feature, so that one which barely varies is not blown up
 LARGEST_LOG_ODDS = 60  # whose odds can still be summed
 SLIP = 0.002  # the chance that a seed is plain wrong, which bounds what one of them can cost
 
 
 def extended(
-    scorer: Scorer | None, features: Sequence[Feature], matrix: Floats, seed: int
+    scorer: Scorer | None, general: Network, features: Sequence[Feature], matrix: Floats, seed: int
 ) -> Scorer:
-    """A scorer of these features that starts from all that `scorer` has learned."""
-    rng = np.random.default_rng(seed)
-    scale = (FIRST_SPREAD if scorer is None else LATER_SPREAD) / np.sqrt(len(features))
-    first = rng.normal(0, scale, (len(features) + 1, FOLDS * (HIDDEN + 1))).astype(np.float32)
-    first[:, -FOLDS:] = 0
-    second = rng.normal(0, OUTPUT_SPREAD, (FOLDS, HIDDEN)).astype(np.float32)
+    """A scorer of these features that starts from all that `scorer` has learned, if anything."""
+    rng, own = np.random.default_rng(seed), [feature.name for feature in features]
+    names, signs = (*own, "general"), [*(feature.sign for feature in features), Sign.FOR]
+    scale = (FIRST_SPREAD if scorer is None else LATER_SPREAD) / np.sqrt(len(names))
+    first = rng.normal(0, scale, (len(names) + 1, FOLDS * (HIDDEN + 1))).astype(np.float32)
+    first[:, -FOLDS:] = _unadapted(first)[:, -FOLDS:]
+    second = np.zeros((FOLDS, HIDDEN), np.float32)
     sample = matrix if len(matrix) else np.zeros((1, len(features)), np.float32)
-    mean, spread = sample.mean(axis=0), sample.std(axis=0) + np.float32(LEAST_SPREAD)
-    names = tuple(feature.name for feature in features)
-    if scorer:
-        first[-1], second = scorer.first[-1], scorer.second
-        for old, name in enumerate(scorer.features):
+    mean = np.append(sample.mean(axis=0), 0).astype(np.float32)
+    spread = np.append(sample.std(axis=0) + LEAST_SPREAD, RATIO_SPREAD).astype(np.float32)
+    if before := scorer and scorer.network:
+        first[-1], second = before.first[-1], before.second
+        for old, name in enumerate(before.features):
             if name in names:
                 new = names.index(name)
-                first[new], mean[new] = scorer.first[old], scorer.mean[old]
-                spread[new] = scorer.spread[old]
-    return Scorer(
-        names, np.array([feature.sign for feature in features]), mean, spread, first, second
-    )
+                first[new], mean[new] = before.first[old], before.mean[old]
+                spread[new] = before.spread[old]
+    network = Network(names, np.array(signs), mean, spread, first, second)
+    return Scorer(General.of(own, general), network)
 
 
 def fitted(
     scorer: Scorer,
     matrix: Floats,
-    log_odds: Floats | None,
+    scores: Scores,
     questions: Questions,
     shares: Floats,
     steps: int,
     device: str,
     seed: int,
 ) -> Scorer:
-    """`log_odds` are the rows' scores so far, if any. `shares` is, by side, the share of entities
-    that have a partner.
-    """
-    questions, stands_for = questions.sample(log_odds, seed)
+    """`scores` are the rows' so far. `shares` is, by side, the share of entities with a partner."""
+    questions, stands_for = questions.sample(scores.log_odds(), seed)
     used, pair = np.unique(questions.pair, return_inverse=True)
-    inputs = tensor(np.ascontiguousarray((matrix[used] - scorer.mean) / scorer.spread)).to(device)
+    network, rows = scorer.network, np.c_[matrix[used], scores.ratio[used]]
+    inputs = tensor(np.ascontiguousarray((rows - network.mean) / network.spread)).to(device)
+    ceiling = tensor(scores.ceiling[used, None]).to(device)
     loss = _Loss(replace(questions, pair=pair), stands_for, shares, device)
     first, second = (
         tensor(array).to(device, copy=True).requires_grad_()
-        for array in (scorer.first, scorer.second)
+        for array in (network.first, network.second)
     )
-    signs = [tensor(array).to(device) for array in _signs(scorer.signs)]
+    signs = [tensor(array).to(device) for array in network.weight_signs()]
+    unadapted = tensor(_unadapted(network.first)).to(device)
     adam = Adam([first, second], RATE, steps)
     for _ in range(steps):
-        penalty = first[:-1].square().sum() + second.square().sum() / OUTPUT_SLACK
-        adam.step(loss(network(inputs, first, second)) + RIDGE * penalty)
-        with torch.no_grad():
-            for weights, sign in zip((first, second), signs, strict=True):
-                weights.masked_fill_(weights * sign < 0, 0)
-    return replace(scorer, first=first.detach().cpu().numpy(), second=second.detach().cpu().numpy())
+        penalty = (first - unadapted)[:-1].square().sum() + second.square().sum() / OUTPUT_SLACK
+        log_odds = -torch.logaddexp(-forward(inputs, first, second), -ceiling)
+        adam.step(loss(log_odds) + RIDGE * penalty)
+        keep_signs((first, second), signs)
+    first, second = (weights.detach().cpu() for weights in (first, second))
+    return replace(scorer, network=replace(network, first=first.numpy(), second=second.numpy()))
 
 
-def _signs(signs: Ints) -> tuple[Floats, Floats]:
-    """The sign that each weight must keep, or 0, for the score to follow each feature's sign.
+@torch.no_grad()
+def keep_signs(weights: Sequence[Tensor], signs: Sequence[Tensor]) -> None:
+    for own, sign in zip(weights, signs, strict=True):
+        own.masked_fill_(own * sign < 0, 0)
 
-    Then no reason counts the wrong way, and a few seeds are enough to learn from.
-    """
-    units = np.resize([-1.0, 1.0], (FOLDS, HIDDEN))
-    return np.outer([*signs, 0], np.r_[units.ravel(), np.ones(FOLDS)]), units
+
+def _unadapted(first: Floats) -> Floats:
+    """The first layer that passes the general ratio on, and nothing else."""
+    plain = np.zeros_like(first)
+    plain[-2, -FOLDS:] = RATIO_SPREAD / GAIN
+    return plain
 
 
 class _Loss:

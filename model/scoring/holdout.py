@@ -15,7 +15,7 @@ FOLDS = 3  # each network sees two thirds of the seeds, at three times the cost 
 FEW_ROWS = 2000  # so few are cheap enough to learn from all
 LEAST_CONTRAST = 0.05  # between partners shown and hidden, which an estimate is divided by
 TELLING = 0.02  # of a question's odds: a candidate with less is only sampled
-BLIND_CHANCE, LEAST_CHANCE = 1 / 3, 1 / 24  # never 0, lest the faint ones drift up unseen
+LEAST_CHANCE = 1 / 24  # never 0, lest the faint ones drift up unseen
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,17 @@ class Questions:
     side: Ints  # by question
     fold: Ints  # by question
 
-    def sample(self, log_odds: Floats | None, seed: int) -> tuple[Self, Floats]:
+    def sample(self, log_odds: Floats, seed: int) -> tuple[Self, Floats]:
         """The rows worth learning from, and how many rows each stands for.
 
-        A wrong candidate is drawn by its part in the question's loss, if there are `log_odds`.
+        A wrong candidate is drawn by its part in the question's loss.
         """
-        chance = np.full(len(self.pair), BLIND_CHANCE)
-        if log_odds is not None:
-            odds = odds_of(log_odds[self.pair])
-            rivals = odds * self.free * ~self.is_partner
-            sums = [totals(self.question, v, len(self.side))[self.question] for v in (odds, rivals)]
-            part = np.maximum(odds / sums[0], rivals / (1 + sums[1]))
-            chance = np.clip(part / TELLING, LEAST_CHANCE, 1)
+        odds = odds_of(log_odds[self.pair])
+        rivals = odds * self.free * ~self.is_partner
+        sums = [totals(self.question, v, len(self.side))[self.question] for v in (odds, rivals)]
+        chance = np.clip(
+            np.maximum(odds / sums[0], rivals / (1 + sums[1])) / TELLING, LEAST_CHANCE, 1
+        )
         if len(self.pair) <= FEW_ROWS:
             chance[:] = 1
         chance[self.is_partner] = 1
@@ -110,8 +109,8 @@ class Holdout:
 
     def overlap(
         self, questions: Questions, log_odds: Floats, claimed: float, open: Sequence[int]
-    ) -> float:
-        """How many open entities have a partner, found or not.
+    ) -> tuple[float, float]:
+        """How many open entities have a partner, found or not; and that figure's variance.
 
         The probabilities add up to `claimed`. Entities with a partner claim as much as held-out
         ones do, and those without as much as held-out ones whose partner is hidden, or less, when
@@ -120,9 +119,10 @@ class Holdout:
         shown, hidden = questions.claims(log_odds)
         estimates = []
         for side in self.sides:
-            rate, false_rate = (claims[questions.side == side].mean() for claims in (shown, hidden))
-            estimates.append(
-                (claimed - open[side] * false_rate) / max(rate - false_rate, LEAST_CONTRAST)
-            )
-        most = min(open[side] for side in self.sides)
-        return float(np.clip(max(estimates), min(len(self.links), most), most))
+            true, false = (claims[questions.side == side] for claims in (shown, hidden))
+            contrast = max(true.mean() - false.mean(), LEAST_CONTRAST)
+            count = (claimed - open[side] * false.mean()) / contrast
+            spread = count**2 * true.var() + (open[side] - count) ** 2 * false.var()
+            estimates.append((count, spread / len(true) / contrast**2))
+        (count, variance), most = max(estimates), min(open[side] for side in self.sides)
+        return float(np.clip(count, min(len(self.links), most), most)), float(variance)

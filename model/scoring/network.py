@@ -1,5 +1,6 @@
-"""The small network that turns a pair's evidence into log-odds."""
+"""A small network from features to log-odds, which follows each feature's sign."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,11 +13,9 @@ from moalign.model.compute.arrays import Floats, Ints
 from moalign.model.compute.tensors import tensor
 
 GAIN = 2  # small weights reach large log-odds in few steps
-BLOCK = 8192  # pairs at a time
-PATH_STEPS = 12  # of integrated gradients: the parts then add up to within 0.1
 
 
-def network(inputs: Tensor, first: Tensor, second: Tensor) -> Tensor:
+def forward(inputs: Tensor, first: Tensor, second: Tensor) -> Tensor:
     """[pair, feature] to [pair, fold]. Each fold has one hidden layer, and a linear path."""
     units, linear = torch.addmm(first[-1:].T, first[:-1].T, inputs.T).tensor_split([second.numel()])
     outputs = torch.block_diag(*second)  # type: ignore[no-untyped-call]
@@ -24,9 +23,7 @@ def network(inputs: Tensor, first: Tensor, second: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Scorer:
-    """A few networks, each blind to one fold of the held-out seeds. Their mean scores the rest."""
-
+class Network:
     features: tuple[str, ...]
     signs: Ints
     mean: Floats
@@ -40,30 +37,31 @@ class Scorer:
         first[-1, self.second.size :] += log_odds / GAIN
         return replace(self, first=first)
 
-    def weights(self, device: str) -> tuple[Tensor, Tensor]:
-        """For features as they come: the standardisation is folded into the first layer."""
-        slopes = self.first[:-1] / self.spread[:, None]
-        first = np.concatenate([slopes, self.first[-1:] - self.mean @ slopes])
-        return tensor(first).to(device), tensor(self.second).to(device)
+    def of_features(self, names: Sequence[str]) -> Self:
+        """For these alone, in their order. The others count as 0."""
+        first, rows = self._unstandardised(), [self.features.index(name) for name in names]
+        return type(self)(
+            features=tuple(names),
+            signs=self.signs[rows],
+            mean=np.zeros(len(rows), np.float32),
+            spread=np.ones(len(rows), np.float32),
+            first=first[[*rows, -1]],
+            second=self.second,
+        )
 
-    def __call__(self, matrix: Floats, device: str = "cpu") -> Floats:
-        """Log-odds as [pair, fold]."""
-        weights = self.weights(device)
-        with torch.inference_mode():
-            blocks = torch.split(
-                torch.from_numpy(np.require(matrix, None, ["W"])).to(device), BLOCK
-            )
-            return torch.cat([network(block.float(), *weights) for block in blocks]).cpu().numpy()
+    def __call__(self, inputs: Tensor) -> Tensor:
+        """Log-odds as [pair, fold], for features as they come."""
+        weights = (tensor(each).to(inputs.device) for each in (self._unstandardised(), self.second))
+        return forward(inputs, *weights)
 
-    def attribute(self, matrix: Floats, baseline: Floats) -> Floats:
-        """Each feature's part in how far a pair's log-odds lie from the baseline's.
+    def weight_signs(self) -> tuple[Floats, Floats]:
+        """The sign that each weight must keep, or 0, for the score to follow each feature's sign.
 
-        These are integrated gradients: along the line from the baseline, they add up to the gap.
+        Then no reason counts the wrong way, and a few links are enough to learn from.
         """
-        start, change = tensor(baseline), tensor(matrix - baseline)
-        along = ((torch.arange(PATH_STEPS) + 0.5) / PATH_STEPS)[:, None, None]
-        with torch.enable_grad():
-            points = (start + along * change).flatten(0, 1).requires_grad_()
-            scores = network(points, *self.weights("cpu")).mean(1)
-            (slopes,) = torch.autograd.grad(scores.sum(), points)
-        return (slopes.view(PATH_STEPS, *change.shape).mean(0) * change).numpy()
+        units = np.resize([-1.0, 1.0], self.second.shape)
+        return np.outer([*self.signs, 0], np.r_[units.ravel(), np.ones(len(units))]), units
+
+    def _unstandardised(self) -> Floats:
+        slopes = self.first[:-1] / self.spread[:, None]
+        return np.concatenate([slopes, self.first[-1:] - self.mean @ slopes])

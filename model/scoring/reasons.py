@@ -5,29 +5,30 @@ from collections.abc import Sequence
 import numpy as np
 
 from moalign.model.comparison.comparer import Findings
-from moalign.model.comparison.protocol import Sign
+from moalign.model.comparison.protocol import CEILING, Sign
 from moalign.model.comparison.wording import Wording
+from moalign.model.compute.arrays import Floats
 from moalign.model.findings import Evidence
-from moalign.model.scoring.network import Scorer
+from moalign.model.scoring.scorer import Scorer, capped
 
 FAINTEST = 0.02  # log-odds that are not worth a line
 
 
 def reasons(
-    findings: Findings, scorer: Scorer, words: Sequence[Wording]
+    findings: Findings, scorer: Scorer, shift: Floats, words: Sequence[Wording]
 ) -> list[tuple[Evidence, ...]]:
-    """For each pair, strongest first. `words` tells of each side's entities."""
-    matrix, features = findings.matrix(), findings.features
-    is_context = np.array([feature.sign is Sign.CONTEXT for feature in features])
-    is_relative = np.array([feature.is_relative for feature in features])
-    baseline = np.where(is_context, matrix, np.where(is_relative, scorer.mean, 0))
+    """For each pair, strongest first. `shift` joins its log-odds before any ceiling does."""
+    matrix, features, completeness = findings.matrix(), findings.features, findings.completeness
+    baseline = matrix * np.array([feature.sign is Sign.CONTEXT for feature in features])
+    log_odds = scorer.blended(matrix, completeness, "cpu") + shift
+    held_down = capped(log_odds, findings.ceiling()) - log_odds
     told = []
-    for pair, parts in enumerate(scorer.attribute(matrix, baseline).tolist()):
-        weights = dict(zip(features, parts, strict=True))
+    for pair, parts in enumerate(scorer.attribute(matrix, baseline, completeness).tolist()):
+        weights = dict(zip(features, parts, strict=True)) | {CEILING: float(held_down[pair])}
         found = [
             evidence
             for part in findings.parts
-            for evidence in part.reasons(pair, {f: weights[f] for f in part.features}, words)
+            for evidence in part.reasons(pair, {f: weights[f] for f in part.weighed}, words)
             if abs(evidence.weight) >= FAINTEST
         ]
         told.append(tuple(sorted(found, key=lambda evidence: -abs(evidence.weight))))

@@ -13,7 +13,7 @@ from moalign.model.compute.arrays import Bools, Floats, Ints
 from moalign.model.compute.workers import Workers, blocks
 from moalign.model.graph.sides import both
 from moalign.model.scoring.holdout import Holdout
-from moalign.model.scoring.network import Scorer
+from moalign.model.scoring.scorer import Scorer, Scores
 
 BLOCK = 100_000  # pairs at a time
 HOPELESS = -9.0  # log-odds from which one more fit of the scorer brings no pair back
@@ -45,7 +45,7 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Scored:
-    log_odds: Floats
+    scores: Scores
     hopeful: list[tuple[Ints, Floats]]  # in blocks: candidates, and their features
 
 
@@ -79,11 +79,11 @@ class Context:
 
     def features(
         self, candidates: Candidates, workers: Workers
-    ) -> tuple[tuple[Feature, ...], Floats]:
-        """The features, and their values as [pair, feature]."""
+    ) -> tuple[tuple[Feature, ...], Floats, Floats]:
+        """The features, their values as [pair, feature], and the pairs' ceilings."""
         parts = (candidates[span] for span in blocks(len(candidates), BLOCK, workers))
-        names, matrices = zip(*workers.map(_features, self, parts), strict=True)
-        return names[0], np.concatenate(matrices)
+        names, matrices, ceilings = zip(*workers.map(_features, self, parts), strict=True)
+        return names[0], np.concatenate(matrices), np.concatenate(ceilings)
 
     def score(
         self, candidates: Candidates, rows: Ints, scorer: Scorer, holdout: Holdout, workers: Workers
@@ -92,23 +92,26 @@ class Context:
         parts = [rows[span] for span in blocks(len(rows), BLOCK, workers)]
         found = list(workers.map(_score, (self, scorer, holdout), (candidates[p] for p in parts)))
         hopeful = [(part[kept], m) for part, (_, kept, m) in zip(parts, found, strict=True)]
-        return Scored(np.concatenate([log_odds for log_odds, _, _ in found]), hopeful)
+        columns = zip(*(vars(scores).values() for scores, _, _ in found), strict=True)
+        return Scored(Scores(*map(np.concatenate, columns)), hopeful)
 
 
 def _similarities(context: Context, block: Candidates) -> dict[str, Floats]:
     return context.comparer.similarities(context.views, block.pairs)
 
 
-def _features(context: Context, block: Candidates) -> tuple[tuple[Feature, ...], Floats]:
+def _features(context: Context, block: Candidates) -> tuple[tuple[Feature, ...], Floats, Floats]:
     findings = context.compare(block)
-    return findings.features, findings.matrix()
+    return findings.features, findings.matrix(), findings.ceiling()
 
 
 def _score(
     shared: tuple[Context, Scorer, Holdout], block: Candidates
-) -> tuple[Floats, Ints, Floats]:
+) -> tuple[Scores, Ints, Floats]:
     context, scorer, holdout = shared
-    matrix = context.compare(block).matrix()
-    log_odds = holdout.blind(scorer(matrix, context.device), block.pairs)
+    _, matrix, ceiling = _features(context, block)
+    ratio = scorer.ratios(matrix, context.device)
+    log_odds = holdout.blind(scorer.adapted(matrix, ratio, context.device), block.pairs)
     hopeful = np.flatnonzero((log_odds > HOPELESS) & (len(holdout.links) > 0))
-    return log_odds, hopeful, matrix[hopeful].astype(np.float16)
+    scores = Scores(log_odds, ratio.astype(np.float16), ceiling.astype(np.float16))
+    return scores, hopeful, matrix[hopeful].astype(np.float16)

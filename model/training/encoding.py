@@ -82,7 +82,7 @@ def _fit(
     adam = Adam([*network.parameters(), *codes, sharpness], settings.learning_rate, settings.steps)
     rng = np.random.default_rng(settings.seed)
     batches: list[Ints] = []
-    for step in range(settings.steps):
+    for step in range(settings.steps if links else 0):
         batches = batches or np.array_split(
             rng.permutation(links), -(-links // settings.batch_size)
         )

@@ -22,7 +22,7 @@ def first_links(task: Task, open: Sequence[Bools]) -> Ints:
     """Mutual best matches on text, rare values or pictures: the clearer half under each."""
     nothing = np.zeros(0, np.int64)
     beliefs = Beliefs.of(nothing, nothing, np.zeros(0), task.sizes)
-    comparer = Comparer.fitted(task.profiles, beliefs, task.settings.seed)
+    comparer = Comparer.fitted(task.lesson(beliefs))
     views = [comparer.view(side, task.profiles[side]) for side in Side]
     blocking = BothWays.of(task, Context(comparer, views, task.device))
     found = [blocking.by_keys((open, open, KEYED)), blocking.by_vectors(open, open, NEAREST)]

@@ -11,8 +11,9 @@ from moalign.model.encoder.encoder import Encoder
 from moalign.model.evaluation.metrics import rank_scores
 from moalign.model.findings import Validation
 from moalign.model.graph.sides import Side
-from moalign.model.inference.learned import Matcher
+from moalign.model.inference.matcher import Matcher
 from moalign.model.resolution.assignment import accept
+from moalign.model.resolution.overlap import Count
 from moalign.model.resolution.ranking import Ranking
 from moalign.model.scoring.softmax import Softmax
 from moalign.model.training.decided import Decided
@@ -28,7 +29,7 @@ class Outcome:
     comparer: Comparer
     ranking: Ranking
     validation: Validation | None
-    overlap: float  # among unseeded entities
+    overlap: Count  # among unseeded entities
     trust: Floats  # by seed
     matcher: Matcher | None = None
     softmax: Softmax | None = None

@@ -9,9 +9,7 @@ import polars as pl
 
 from moalign.index.bundle import read_version, rebuilding, write_version
 from moalign.index.errors import BundleError
-from moalign.model.compute.progress import silent
 from moalign.model.features.content import Content, Embedder, given_items
-from moalign.model.features.profiles import profile_graphs
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side
 from moalign.model.inference.learned import Learned
@@ -45,21 +43,10 @@ def _relearned(version: Version, device: str) -> Learned:
     )
     embedder = Embedder(version.sources, device)
     contents = [_content(version, side, embedder) for side in Side]
-    vocabulary, profiles = profile_graphs(version.graphs, contents, settings.seed)
-    task = Task(
-        graphs=version.graphs,
-        vocabulary=vocabulary,
-        profiles=profiles,
-        seeds=version.seeds,
-        certain=np.zeros(len(version.seeds), bool),
-        forbidden=np.zeros(0, np.int64),
-        settings=settings,
-        device=device,
-        progress=silent,
-    )
+    task = Task.of(version.graphs, contents, version.seeds, settings, device)
     links = np.stack([ranking.left[ranking.accepted], ranking.right[ranking.accepted]], axis=1)
     outcome = self_train(task, links) if settings.matcher else train_vectors_only(task)
-    return learned_from(task, outcome, version, contents)
+    return learned_from(task, outcome, version)
 
 
 def _content(version: Version, side: Side, embedder: Embedder) -> Content:

@@ -11,10 +11,11 @@ from moalign.model.graph.beliefs import FAINTEST, Beliefs
 from moalign.model.graph.sides import Side, both
 from moalign.model.resolution import overlap
 from moalign.model.resolution.assignment import Assignment
+from moalign.model.resolution.overlap import Contest, Count
 from moalign.model.scoring import label_noise
 from moalign.model.scoring.fitting import extended, fitted
 from moalign.model.scoring.holdout import Holdout
-from moalign.model.scoring.network import Scorer
+from moalign.model.scoring.scorer import Scorer, Scores
 from moalign.model.training.blocks import Candidates, Context
 from moalign.model.training.candidates import BothWays, NearPairs, candidates
 from moalign.model.training.decided import Decided
@@ -38,10 +39,12 @@ class State:
     trust: Floats  # by seed
     self_taught: bool  # the labels are mostly links that the rounds found themselves
     decided: Decided
-    overlap: float
+    overlap: Count
     context: Context | None = None
     fitted_to: int = 0  # the number of links when the comparisons were last fitted
     scorer: Scorer | None = None
+    is_adapted: bool = False
+    prior: float = 0.0  # the log-odds of a pair without evidence, at that overlap
     near: NearPairs = field(default_factory=NearPairs)
 
     @classmethod
@@ -52,22 +55,24 @@ class State:
             trust=np.ones(len(task.seeds)),
             self_taught=self_taught,
             decided=Decided(guesses[:, 0], guesses[:, 1], np.zeros(count), np.full(count, GUESS)),
-            overlap=FIRST_OVERLAP * min(int(mask.sum()) for mask in open),
+            overlap=Count(FIRST_OVERLAP * min(int(mask.sum()) for mask in open), np.inf),
         )
 
     def open(self, task: Task) -> tuple[Bools, ...]:
         return task.open(task.seeds[self.pinned])
 
 
-def learn(task: Task, state: State) -> State:
+def learn(task: Task, state: State, plan: Plan) -> State:
     """Take in the links so far."""
     beliefs, before = _beliefs(task, state), state.context
     links = len(beliefs.confident())
-    if before and abs(links - state.fitted_to) <= NEWS * links:
+    if before and not plan.hubness and abs(links - state.fitted_to) <= NEWS * links:
         comparer = replace(before.comparer, beliefs=beliefs)
         views = both(lambda side: comparer.refreshed(side, before.views[side]))
     else:
-        comparer = Comparer.fitted(task.profiles, beliefs, task.settings.seed)
+        trusted = task.seeds[state.trust >= label_noise.DOUBTFUL]
+        weighed = state.decided.pairs if before else None
+        comparer = Comparer.fitted(task.lesson(beliefs, trusted, weighed))
         views = both(
             lambda s: comparer.view(s, task.profiles[s], before.views[s] if before else None)
         )
@@ -91,15 +96,20 @@ def decide(task: Task, state: State, labels: Ints, plan: Plan) -> State:
         needed = usable | holdout.asks(found.pairs)
         found, usable = found[needed], usable[needed]
     pairs = found.pairs
-    scorer, log_odds = _scored(task, state, context, found, holdout, usable)
-    assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
+    if not len(labels) and (plan.teaches or not state.is_adapted):
+        state = replace(state, scorer=None, is_adapted=False)
+    scorer, scores = _scored(task, state, context, found, holdout, usable)
+    shift = 0.0
+    if len(labels) or not state.is_adapted:
+        partnered, shift = _expected(task, state, holdout, pairs, scores, usable)
+        scorer = scorer.shifted(shift)
+        prior = overlap.prior_for(partnered.mean, [int(mask.sum()) for mask in open], many_to_one)
+        state = replace(state, overlap=partnered, prior=prior, is_adapted=len(labels) > 0)
     if len(labels):
-        partnered, links = _expected(task, state, holdout, pairs, log_odds, assignment)
-        shift = overlap.shift_for(links, assignment.links, pairs, log_odds, usable, many_to_one)
-        scorer, log_odds = scorer.shifted(shift), log_odds + np.float32(shift)
-        del assignment
-        assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
-        state = replace(state, overlap=partnered, trust=_trust(task, context, scorer, holdout))
+        state = replace(state, trust=_trust(task, context, scorer, holdout))
+    log_odds = scores.log_odds(shift)
+    del scores
+    assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
     decided = Decided(*pairs, log_odds, assignment.probability)
     decided = decided if plan.ranks or plan.validates else decided.promising()
     return replace(state, context=context, scorer=scorer, decided=decided, near=near)
@@ -121,56 +131,79 @@ def _expected(
     state: State,
     holdout: Holdout,
     pairs: tuple[Ints, Ints],
-    log_odds: Floats,
-    assignment: Assignment,
-) -> tuple[float, float]:
-    """The overlap, and from it what the probabilities should add up to."""
-    open, claimed = state.open(task), assignment.links
+    scores: Scores,
+    usable: Bools,
+) -> tuple[Count, float]:
+    """The overlap, and the shift after which the probabilities add up to what it suggests."""
+    open, many_to_one = state.open(task), task.settings.many_to_one
+    sizes = [int(mask.sum()) for mask in open]
+    if state.self_taught or not len(holdout.links):
+        most = overlap.prior_for(sizes[0], sizes, many_to_one)
+        general = Contest.of(pairs, scores.ratio, scores.ceiling, usable, many_to_one, most)
+        prior, partnered = overlap.by_ratios(general, sizes)
+        if not len(holdout.links):
+            return partnered, prior
+    log_odds = scores.log_odds()
+    assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
+    claimed = assignment.links
     if state.self_taught:
-        partnered = overlap.partnered(holdout, pairs, log_odds, assignment, open)
-        return partnered, FOUND * partnered
-    questions = holdout.questions(pairs, assignment.free)
-    partnered = holdout.overlap(questions, log_odds, claimed, [int(mask.sum()) for mask in open])
-    return partnered, claimed + PULL * (partnered * min(questions.reached, FOUND) - claimed)
+        partnered &= overlap.by_hidden_partners(holdout, pairs, log_odds, assignment, open)
+        links, variance = FOUND * partnered.mean, partnered.variance
+    else:
+        questions = holdout.questions(pairs, assignment.free)
+        partnered = Count(*holdout.overlap(questions, log_odds, claimed, sizes))
+        links = claimed + PULL * (partnered.mean * min(questions.reached, FOUND) - claimed)
+        variance = 0.0
+    del assignment
+    adapted = Contest.of(pairs, scores.adapted, scores.ceiling, usable, many_to_one)
+    return partnered, adapted.shift_for(links, claimed, variance)
 
 
 def _scored(
     task: Task, state: State, context: Context, found: Candidates, holdout: Holdout, usable: Bools
-) -> tuple[Scorer, Floats]:
-    """Teach the scorer what the labels' candidates show, and give every pair's log-odds."""
-    device, seed, scorer = task.device, task.settings.seed, state.scorer
+) -> tuple[Scorer, Scores]:
+    """Teach the scorer what the labels' candidates show, and score every pair."""
+    device, seed, many_to_one = task.device, task.settings.seed, task.settings.many_to_one
     is_asked = holdout.asks(found.pairs)
-    asked, rest = np.flatnonzero(is_asked), np.flatnonzero(~is_asked).astype(np.int32)
-    taught = found[asked]
-    features, matrix = context.features(taught, task.workers)
-    if scorer is None or scorer.features != tuple(feature.name for feature in features):
-        scorer = extended(scorer, features, matrix, seed)
-    others = np.array([max(mask.sum() - len(holdout.links), 1) for mask in state.open(task)])
-    shares = np.clip((state.overlap - len(holdout.links)) / others, *SHARE_LIMITS)
-    if state.scorer is None:
-        questions = holdout.questions(taught.pairs, [usable[asked].astype(np.float64)] * 2)
-        scorer = fitted(scorer, matrix, None, questions, shares, FIRST_STEPS, device, seed)
+    asked: Ints = np.flatnonzero(is_asked)
+    rest: Ints = np.flatnonzero(~is_asked).astype(np.int32)
+    taught, sizes = found[asked], [int(mask.sum()) for mask in state.open(task)]
+    features, matrix, ceiling = context.features(taught, task.workers)
+    before = state.scorer if state.is_adapted else None
+    scorer = extended(before, task.general, features, matrix, seed)
+    others = np.maximum(np.array(sizes) - len(holdout.links), 1)
+    unlabelled = state.overlap.mean - len(holdout.links)
+    shares = np.clip(unlabelled / others, *SHARE_LIMITS)
+    ratio = scorer.ratios(matrix, device)
 
-    log_odds = np.empty(len(found), np.float32)
+    def own(scorer: Scorer) -> Scores:
+        adapted = holdout.blind(scorer.adapted(matrix, ratio, device), taught.pairs)
+        return Scores(adapted, ratio, ceiling)
+
+    if len(asked) and not before:
+        scorer = scorer.shifted(overlap.prior_for(state.overlap.mean, sizes, many_to_one))
+        questions = holdout.questions(taught.pairs, [usable[asked].astype(np.float64)] * 2)
+        scorer = fitted(scorer, matrix, own(scorer), questions, shares, FIRST_STEPS, device, seed)
+
     scored = context.score(found, rest, scorer, holdout, task.workers)
-    log_odds[rest] = scored.log_odds
-    log_odds[asked] = holdout.blind(scorer(matrix, device), taught.pairs)
+    scores = Scores(*(np.empty(len(found), part.dtype) for part in vars(scored.scores).values()))
+    for rows, some in ((rest, scored.scores), (asked, own(scorer))):
+        for whole, part in zip(vars(scores).values(), vars(some).values(), strict=True):
+            whole[rows] = part
     if len(asked):
-        free = Assignment.of(*found.pairs, log_odds, usable, task.settings.many_to_one).free
+        free = Assignment.of(*found.pairs, scores.log_odds(), usable, many_to_one).free
         questions = holdout.questions(taught.pairs, [side[asked] for side in free])
-        scorer = fitted(
-            scorer, matrix, log_odds[asked], questions, shares, LATER_STEPS, device, seed
-        )
-        log_odds[asked] = holdout.blind(scorer(matrix, device), taught.pairs)
+        scorer = fitted(scorer, matrix, scores[asked], questions, shares, LATER_STEPS, device, seed)
+        scores.adapted[asked] = own(scorer).adapted
         for rows, kept in scored.hopeful:
-            log_odds[rows] = scorer(kept, device).mean(axis=1)
-    return scorer, log_odds
+            scores.adapted[rows] = scorer.adapted(kept, scores.ratio[rows], device).mean(axis=1)
+    return scorer, scores
 
 
 def _trust(task: Task, context: Context, scorer: Scorer, holdout: Holdout) -> Floats:
     seeds, trust = task.seeds[~task.certain], np.ones(len(task.seeds))
     pairs = np.concatenate([seeds, label_noise.shuffled(seeds, task.settings.seed)])
     found, everyone = Candidates(pairs[:, 0], pairs[:, 1]), np.arange(len(pairs))
-    scores = context.score(found, everyone, scorer, holdout, task.workers).log_odds
+    scores = context.score(found, everyone, scorer, holdout, task.workers).scores.log_odds()
     trust[~task.certain] = label_noise.trust(scores[: len(seeds)], scores[len(seeds) :])
     return trust

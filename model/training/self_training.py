@@ -10,11 +10,10 @@ from moalign.model.comparison.comparer import Comparer
 from moalign.model.compute.arrays import Bools, Floats, Ints
 from moalign.model.compute.devices import release_memory
 from moalign.model.encoder.encoder import Encoder
-from moalign.model.errors import InputError, argument
 from moalign.model.findings import Validation
 from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.sides import Side
-from moalign.model.inference.learned import Matcher
+from moalign.model.inference.matcher import Matcher
 from moalign.model.scoring.label_noise import DOUBTFUL
 from moalign.model.training.decided import Decided
 from moalign.model.training.encoding import train_encoder
@@ -22,14 +21,14 @@ from moalign.model.training.first_links import first_links
 from moalign.model.training.grounding import ground
 from moalign.model.training.outcome import Outcome, ranking_of, validate, with_pinned
 from moalign.model.training.rounds import State, decide, learn
-from moalign.model.training.schedule import schedule
+from moalign.model.training.schedule import Plan, schedule
 from moalign.model.training.task import Task
 
 HELD_SHARE = 0.5  # the others are anchors, whose neighbours the held-out ones need
 HELD_SHARE_OF_TABLES = 0.8  # without edges, an anchor is evidence for no other pair
 MOST_HELD = 1500  # more teach the scorer nothing new
 ENOUGH_HELD = 40  # with fewer, the scorer also learns from links that it found itself
-FEWEST_LINKS = 3  # one for each fold
+FEWEST_LABELS = 12  # fewer would teach the scorer only their own accidents
 MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by heart
 FEWEST_STEPS = 0.2  # of those that the settings ask for
 LABELLED_ABOVE = 0.6  # low, or the scorer would never see a hard pair
@@ -37,27 +36,20 @@ LABELLED_ABOVE = 0.6  # low, or the scorer would never see a hard pair
 
 def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
     """`guesses` are links to start from, where an earlier run has found them."""
-    related = all(graph.edges.height for graph in task.graphs)
-    is_held = task.held_out(HELD_SHARE if related else HELD_SHARE_OF_TABLES, MOST_HELD)
-    if guesses is None:
-        needed = is_held.sum() < ENOUGH_HELD or not related
-        guesses = first_links(task, task.open(task.seeds[~is_held])) if needed else task.seeds[:0]
-        _require_a_start(task, len(guesses) + len(task.seeds), len(guesses) + int(is_held.sum()))
-    self_taught = is_held.sum() < min(ENOUGH_HELD, len(guesses))
-
-    state = State.first(task, ~is_held, guesses, self_taught)
+    state = opening(task, guesses)
+    is_held = ~state.pinned
     plans = schedule(task.settings.rounds, max(task.sizes))
     for number, plan in enumerate(plans):
         task.progress("Matching", number, len(plans))
-        state = learn(task, state)
+        state = learn(task, state, plan)
         assert state.context
         if plan.encodes:
-            encoder, encoded = _encoder(task, state.context.comparer, task.seeds[~is_held], guesses)
+            encoder, encoded = _encoder(task, state.context.comparer, task.seeds[~is_held])
             views = [state.context.views[side].with_encoder(encoded[side]) for side in Side]
             state = replace(state, context=replace(state.context, views=views))
             del views
             release_memory()
-        labels = _labels(task, state, is_held) if plan.teaches else task.seeds[:0]
+        labels = _labels(task, state, is_held, plan) if plan.teaches else task.seeds[:0]
         state = decide(task, state, labels, plan)
         if plan.validates:
             validation = _validation(task, state.decided, is_held, encoded)
@@ -66,7 +58,7 @@ def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
 
     assert state.context and state.scorer
     kept = tuple(replace(v, profiles=v.profiles.without_inputs()) for v in state.context.views)
-    matcher = Matcher(state.context.comparer, kept, state.scorer, state.scorer)
+    matcher = Matcher(state.context.comparer, kept, state.scorer, state.prior)
     last, overlap, trust = state.decided, state.overlap, state.trust
     del state  # with it and the pairs as they were, gigabytes go on a large graph
     release_memory()
@@ -78,18 +70,27 @@ def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
         comparer=matcher.comparer,
         ranking=ranking_of(task, task.seeds, last, encoded),
         validation=validation,
-        overlap=max(overlap - int(is_held.sum()), found),
+        overlap=overlap._replace(mean=max(overlap.mean - int(is_held.sum()), found)),
         trust=trust,
         matcher=matcher,
     )
 
 
-def _encoder(
-    task: Task, comparer: Comparer, pinned: Ints, guesses: Ints
-) -> tuple[Encoder, list[Floats]]:
+def opening(task: Task, guesses: Ints | None = None) -> State:
+    """Before the first round: which seeds are held out, and what is guessed."""
+    related = all(graph.edges.height for graph in task.graphs)
+    is_held = task.held_out(HELD_SHARE if related else HELD_SHARE_OF_TABLES, MOST_HELD)
+    self_taught = bool(is_held.sum() < ENOUGH_HELD)
+    if guesses is None:
+        needed = self_taught or not related
+        guesses = first_links(task, task.open(task.seeds[~is_held])) if needed else task.seeds[:0]
+    return State.first(task, ~is_held, guesses, self_taught)
+
+
+def _encoder(task: Task, comparer: Comparer, pinned: Ints) -> tuple[Encoder, list[Floats]]:
     """Trained on the pinned seeds and the confident links."""
     links = np.unique(np.r_[comparer.beliefs.confident(), pinned], axis=0)
-    links = links if len(links) else np.r_[guesses, task.seeds]
+    links = links if len(links) else task.seeds
     grounding, own = ground(task, comparer, links)
     steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, FEWEST_STEPS, 1))
     settings = task.settings.model_copy(update={"steps": steps})
@@ -105,23 +106,15 @@ def _validation(
     return validate(task, held, pinned, ranking, encoded)
 
 
-def _require_a_start(task: Task, links: int, labels: int) -> None:
-    if not labels or links < min(FEWEST_LINKS, *task.sizes):
-        given = (
-            f"only {len(task.seeds)} seeds can be used" if len(task.seeds) else "there are no seeds"
-        )
-        raise InputError(
-            f"There is nothing to go on: {given}, and the two graphs share too little rare text, "
-            f"values or pictures to start from. Give some known links with {argument('seeds')}."
-        )
-
-
-def _labels(task: Task, state: State, is_held: Bools) -> Ints:
+def _labels(task: Task, state: State, is_held: Bools, plan: Plan) -> Ints:
     """The held-out seeds that are not in doubt; if they are too few, likely links as well."""
     held, last = task.seeds[is_held & (state.trust >= DOUBTFUL)], state.decided
     if not state.self_taught:
         return held
+    if plan.is_first:  # guesses are only what is most alike, and teach nothing
+        return held[:0]
     free = task.open(task.seeds)
     likely = (last.probability > LABELLED_ABOVE) & free[0][last.left] & free[1][last.right]
     rows = np.random.default_rng(task.settings.seed).permutation(np.flatnonzero(likely))[:MOST_HELD]
-    return np.concatenate([held, np.stack([last.left[rows], last.right[rows]], axis=1)])
+    labels = np.concatenate([held, np.stack([last.left[rows], last.right[rows]], axis=1)])
+    return labels if len(labels) >= FEWEST_LABELS else labels[:0]

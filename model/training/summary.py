@@ -7,13 +7,14 @@ import numpy as np
 from moalign.model.comparison.neighbours import Neighbours
 from moalign.model.comparison.values import Values
 from moalign.model.comparison.wording import by_place
-from moalign.model.compute.arrays import Floats, find, pack
+from moalign.model.compute.arrays import find, pack
 from moalign.model.features.content import Content
-from moalign.model.findings import Correspondence, DoubtfulSeed, Estimate, Summary
+from moalign.model.findings import Correspondence, DoubtfulSeed, Summary
 from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.graph import categories
 from moalign.model.graph.sides import Side
 from moalign.model.scoring.label_noise import DOUBTFUL
+from moalign.model.training.estimates import estimate
 from moalign.model.training.outcome import Outcome
 from moalign.model.training.task import Task
 
@@ -22,7 +23,6 @@ FEWEST_SUPPORT = 5  # links, and
 WEAKEST = 0.2  # the share of them, for two relations to be worth telling of
 CLEARLY_MORE = 1.2  # a symmetric relation's two directions differ by less
 MOST_CORRESPONDENCES = 100  # of each kind
-TRUSTWORTHY_HOLDOUT = 40  # seeds, which give a share to within about fifteen points
 
 
 def summarise(task: Task, outcome: Outcome, contents: Sequence[Content]) -> Summary:
@@ -30,8 +30,9 @@ def summarise(task: Task, outcome: Outcome, contents: Sequence[Content]) -> Summ
     ranking, ids = outcome.ranking, [graph.entities["id"] for graph in task.graphs]
     rows = np.flatnonzero(ranking.accepted)
     rows = rows[find(pack(*task.seeds.T), pack(ranking.left[rows], ranking.right[rows])) < 0]
+    held = outcome.validation.pairs if outcome.validation else 0
     estimates = tuple(
-        _estimate(ranking.probability[rows], threshold, outcome.overlap)
+        estimate(ranking.probability[rows], threshold, outcome.overlap, held)
         for threshold in (THRESHOLDS if outcome.matcher else ())
     )
     doubtful = np.argsort(outcome.trust, kind="stable")[: np.sum(outcome.trust < DOUBTFUL)]
@@ -39,7 +40,7 @@ def summarise(task: Task, outcome: Outcome, contents: Sequence[Content]) -> Summ
         entities=task.sizes,
         seeds=int(np.sum(task.alignable[0][task.seeds[:, 0]])),
         links=len(rows),
-        overlap=outcome.overlap,
+        overlap=outcome.overlap.mean,
         validation=outcome.validation,
         expected=estimates[0] if estimates else None,
         by_threshold=estimates,
@@ -48,17 +49,9 @@ def summarise(task: Task, outcome: Outcome, contents: Sequence[Content]) -> Summ
             DoubtfulSeed(ids[0][left], ids[1][right], float(outcome.trust[row]))
             for row, (left, right) in zip(doubtful, task.seeds[doubtful].tolist(), strict=True)
         ),
-        warnings=tuple(_warnings(task, outcome, contents)),
+        warnings=tuple(_warnings(task, contents)),
         device=task.device,
         seconds=0.0,
-    )
-
-
-def _estimate(probability: Floats, threshold: float, overlap: float) -> Estimate:
-    kept = probability[probability >= threshold]
-    right = float(kept.sum(dtype=np.float64))
-    return Estimate(
-        threshold, len(kept), right / max(len(kept), 1), min(right / max(overlap, 1), 1)
     )
 
 
@@ -97,7 +90,7 @@ def _attributes(task: Task, outcome: Outcome) -> Iterator[Correspondence]:
         )
 
 
-def _warnings(task: Task, outcome: Outcome, contents: Sequence[Content]) -> Iterator[str]:
+def _warnings(task: Task, contents: Sequence[Content]) -> Iterator[str]:
     for side in Side:
         if broken := contents[side].broken:
             row, problem = next(iter(broken.items()))
@@ -107,9 +100,3 @@ def _warnings(task: Task, outcome: Outcome, contents: Sequence[Content]) -> Iter
                 f"{len(broken)} of the {side} graph's pictures could not be read and were left "
                 f"out, such as {example}: {problem}."
             )
-    held = outcome.validation.pairs if outcome.validation else 0
-    if outcome.matcher and held < TRUSTWORTHY_HOLDOUT:
-        yield (
-            f"{held or 'No'} seeds could be held out, so the probabilities and estimates are "
-            "barely checked against known links, and may be too high. About 150 seeds are enough."
-        )

@@ -1,17 +1,24 @@
 """What one training run works on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from moalign.index.vectors import Effort
+from moalign.model.comparison.protocol import Lesson
 from moalign.model.compute.arrays import Bools, Ints, find
-from moalign.model.compute.progress import Progress
+from moalign.model.compute.progress import Progress, silent
 from moalign.model.compute.workers import Threads, Workers
-from moalign.model.features.profiles import Profiles, Vocabulary
+from moalign.model.features.content import Content
+from moalign.model.features.profiles import Profiles, Vocabulary, profile_graphs
+from moalign.model.graph.beliefs import Beliefs
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side
+from moalign.model.scoring.general import shipped
+from moalign.model.scoring.network import Network
 from moalign.model.settings import Settings
 
 
@@ -25,8 +32,31 @@ class Task:
     forbidden: Ints  # sorted keys of pairs
     settings: Settings
     device: str
-    progress: Progress
+    progress: Progress = silent
     workers: Workers = field(default_factory=Threads)
+    general: Network = field(default_factory=shipped)
+
+    @classmethod
+    def of(
+        cls,
+        graphs: Sequence[Graph],
+        contents: Sequence[Content],
+        seeds: Ints,
+        settings: Settings,
+        device: str,
+    ) -> Self:
+        """Any seed may be doubted, and any pair linked."""
+        vocabulary, profiles = profile_graphs(graphs, contents, settings.seed)
+        return cls(
+            graphs=tuple(graphs),
+            vocabulary=vocabulary,
+            profiles=profiles,
+            seeds=seeds,
+            certain=np.zeros(len(seeds), bool),
+            forbidden=np.zeros(0, np.int64),
+            settings=settings,
+            device=device,
+        )
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -40,6 +70,29 @@ class Task:
     def effort(self) -> Effort | None:
         """Of every search by vector, unless its size is left to decide."""
         return "exact" if self.settings.exact_search else None
+
+    def lesson(
+        self,
+        beliefs: Beliefs,
+        seeds: Ints | None = None,
+        candidates: tuple[Ints, Ints] | None = None,
+    ) -> Lesson:
+        """What the comparisons are fitted to."""
+        schema, in_fields = self.vocabulary.schema, []
+        for side in Side:
+            names = [name for field in schema.fields for name in field.attributes[side]]
+            is_taken = np.isin(list(self.graphs[side].attributes), names)
+            in_fields.append(self.vocabulary.signatures[side].attribute_places[is_taken])
+        return Lesson(
+            schema=schema,
+            in_fields=in_fields,
+            profiles=self.profiles,
+            beliefs=beliefs,
+            is_guessed=candidates is None,
+            seeds=self.seeds[:0] if seeds is None else seeds,
+            candidates=candidates or (self.seeds[:0, 0], self.seeds[:0, 1]),
+            seed=self.settings.seed,
+        )
 
     def allowed(self, keys: Ints) -> Ints:
         return keys[find(self.forbidden, keys) < 0] if len(self.forbidden) else keys

@@ -13,17 +13,16 @@ from moalign.model.compute.devices import choose_device, release_memory
 from moalign.model.compute.progress import Progress, silent
 from moalign.model.compute.workers import Threads, Workers
 from moalign.model.errors import InputError
-from moalign.model.features.content import Content, Embedder, Sources, given_items
-from moalign.model.features.profiles import profile_graphs
+from moalign.model.features.content import Embedder, Sources, given_items
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.original import Original
 from moalign.model.graph.sides import Side, both
 from moalign.model.inference.learned import Learned
 from moalign.model.inference.predictor import Predictor
 from moalign.model.inference.version import Version
+from moalign.model.scoring.general import shipped
+from moalign.model.scoring.network import Network
 from moalign.model.settings import Settings
-from moalign.model.training.augmentation import augmented
-from moalign.model.training.copies import Augmenter
 from moalign.model.training.outcome import Outcome
 from moalign.model.training.self_training import self_train
 from moalign.model.training.summary import summarise
@@ -45,8 +44,12 @@ def train(
     hashes: Mapping[str, str] = MappingProxyType({}),
     progress: Progress = silent,
     cluster: Workers | None = None,
+    general: Network | None = None,
 ) -> Predictor:
-    """Pairs are [pairs, 2]. `certain` ones are seeds never doubted; `forbidden` never link."""
+    """Pairs are [pairs, 2]. `certain` ones are seeds never doubted; `forbidden` never link.
+
+    `general` stands in for the general scorer's shipped weights.
+    """
     started, device = time.perf_counter(), choose_device(device)
     for side in Side:
         if not graphs[side].entities["alignable"].any():
@@ -60,20 +63,15 @@ def train(
     sources = Sources.choose(graphs, settings, device)
     embedder = Embedder(sources, device)
     contents = [embedder(graph, progress, cluster=cluster) for graph in graphs]
-    vocabulary, profiles = profile_graphs(graphs, contents, settings.seed)
-    release_memory()
-    task = Task(
-        graphs=tuple(graphs),
-        vocabulary=vocabulary,
-        profiles=profiles,
-        seeds=np.stack(unpack(given), axis=1),
+    task = replace(
+        Task.of(graphs, contents, np.stack(unpack(given), axis=1), settings, device),
         certain=find(sure, given) >= 0,
         forbidden=barred,
-        settings=settings,
-        device=device,
         progress=progress,
         workers=cluster or Threads(),
+        general=general or shipped(),
     )
+    release_memory()
     outcome = self_train(task) if settings.matcher else train_vectors_only(task)
     version = Version(
         settings=settings,
@@ -90,18 +88,16 @@ def train(
         seeds=task.seeds,
         ranking=outcome.ranking,
     )
-    learned = learned_from(task, outcome, version, contents)
+    learned = learned_from(task, outcome, version)
     summary = replace(version.summary, seconds=time.perf_counter() - started)
     return Predictor(replace(version, summary=summary), learned, device)
 
 
-def learned_from(
-    task: Task, outcome: Outcome, version: Version, contents: Sequence[Content]
-) -> Learned:
+def learned_from(task: Task, outcome: Outcome, version: Version) -> Learned:
     """All that new entities need, beside the `version`'s links."""
     _release_anchors(task, outcome, version)
     blockers = both(lambda side: _blocker(outcome, side))
-    learned = Learned(
+    return Learned(
         vocabulary=task.vocabulary,
         encoder=outcome.encoder,
         encoded=tuple(outcome.encoded),
@@ -109,17 +105,6 @@ def learned_from(
         matcher=outcome.matcher,
         softmax=outcome.softmax,
     )
-    if not (matcher := outcome.matcher):
-        return learned
-    task.progress("Preparing for new entities", 0, 1)
-    augmenters = [
-        Augmenter(s, task.graphs[s], task.profiles[s].edges, contents[s], task.vocabulary)
-        for s in Side
-    ]
-    predictor = Predictor(version, learned, task.device)
-    scorer = augmented(predictor, augmenters, matcher.scorer, task.settings.seed)
-    task.progress("Preparing for new entities", 1, 1)
-    return replace(learned, matcher=replace(matcher, newcomer_scorer=scorer))
 
 
 def _keys(pairs: Ints | None) -> Ints:

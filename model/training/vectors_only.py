@@ -11,6 +11,7 @@ from moalign.model.compute.dense import dense_dots
 from moalign.model.errors import InputError, argument
 from moalign.model.graph.beliefs import Beliefs
 from moalign.model.graph.sides import Side
+from moalign.model.resolution.overlap import Count
 from moalign.model.resolution.ranking import MOST_CANDIDATES, Ranking
 from moalign.model.scoring.softmax import Softmax
 from moalign.model.training.decided import Decided
@@ -29,7 +30,7 @@ def train_vectors_only(task: Task) -> Outcome:
     is_held = task.held_out(HELD_SHARE, MOST_HELD)
     held, taught = task.seeds[is_held], task.seeds[~is_held]
     beliefs = Beliefs.of(taught[:, 0], taught[:, 1], np.ones(len(taught)), task.sizes)
-    comparer = Comparer.fitted(task.profiles, beliefs, task.settings.seed)
+    comparer = Comparer.fitted(task.lesson(beliefs))
     # Held-out seeds may be anchors for others: no entity ever sees its own code.
     grounding, own = ground(task, comparer, task.seeds)
     encoder, encoded = train_encoder(task, grounding, own, taught)
@@ -48,7 +49,7 @@ def train_vectors_only(task: Task) -> Outcome:
     final = ranking(
         task.seeds, *_nearest(task, encoded, everyone, task.open(task.seeds)[Side.RIGHT])
     )
-    links = float(final.accepted.sum() - len(task.seeds))
+    links = Count(float(final.accepted.sum() - len(task.seeds)), 0.0)
     trust = np.ones(len(task.seeds))
     return Outcome(encoder, encoded, comparer, final, validation, links, trust, softmax=softmax)
 

@@ -7,6 +7,8 @@ import { count, fill, h, panel, percent, wrapping } from "./dom.js";
 const tile = (name, figure, detail) =>
   h("div.panel.tile", h("dt", name), h("dd.big", figure), h("dd.hint", detail));
 
+const between = (range) => (range ? `${range.map((end) => percent(end)).join(" to ")}, ` : "");
+
 function tiles({ links, left, right, same, different, summary }) {
   const { expected, validation, seeds } = summary;
   const coverage = (name, { entities, linked }) =>
@@ -16,11 +18,11 @@ function tiles({ links, left, right, same, different, summary }) {
     tile("Links", count(links), `trained from ${count(seeds)} seeds`),
     coverage("Left graph", left),
     coverage("Right graph", right),
-    expected &&
+    expected?.links > 0 &&
       tile(
         "Expected precision",
         percent(expected.precision),
-        `at ${percent(expected.recall)} recall`,
+        `${between(expected.precision_range)}at ${percent(expected.recall)} recall`,
       ),
     validation &&
       tile("Hits@1", percent(validation.hits_at_1), `on ${count(validation.pairs)} held-out seeds`),

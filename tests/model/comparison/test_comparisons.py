@@ -2,25 +2,21 @@ import numpy as np
 import polars as pl
 import pytest
 
-from moalign.model.comparison.comparer import Comparer
 from moalign.model.comparison.hubness import with_hubness
 from moalign.model.comparison.neighbours import Neighbours
 from moalign.model.comparison.relation_alignment import Shared
 from moalign.model.comparison.values import Values
-from moalign.model.features.content import Content
-from moalign.model.features.profiles import profile_graphs
-from moalign.model.graph.beliefs import Beliefs
 from moalign.model.graph.sides import Side
 from moalign.model.readers.build import Tables, build_graph
 
 
-def known(tables, linked):
-    """Graphs whose `linked` ids are the same entity on both sides."""
-    graphs = [build_graph(tables[side], side) for side in Side]
-    profiles = profile_graphs(graphs, [Content({}, pl.DataFrame(), {})] * 2, 0)[1]
-    ends = [graph.numbers(linked) for graph in graphs]
-    beliefs = Beliefs.of(*ends, np.ones(len(linked)), (len(graphs[0]), len(graphs[1])))
-    return graphs, profiles, Comparer.fitted(profiles, beliefs, 0)
+@pytest.fixture
+def known(fitted):
+    def of(tables, linked):
+        graphs = [build_graph(tables[side], side) for side in Side]
+        return graphs, *fitted(graphs, linked)
+
+    return of
 
 
 def features_of(comparer, profiles, pairs):
@@ -43,7 +39,7 @@ def facts(ids, **columns):
     return Tables(facts=table.unpivot(index="id", variable_name="attribute", value_name="text"))
 
 
-def test_a_rare_linked_neighbour_is_worth_more_than_a_hub():
+def test_a_rare_linked_neighbour_is_worth_more_than_a_hub(known):
     people = [f"p{n}" for n in range(40)]
     rows = [(p, "from", "hub") for p in people] + [(p, "owns", f"{p}'s") for p in people]
     inverse = [(tail, f"inverse of {relation}", head) for head, relation, tail in rows]
@@ -65,7 +61,7 @@ def test_a_rare_linked_neighbour_is_worth_more_than_a_hub():
     }
 
 
-def test_links_reveal_which_numbers_correspond_and_their_units():
+def test_links_reveal_which_numbers_correspond_and_their_units(known):
     rng, ids = np.random.default_rng(0), [f"e{n}" for n in range(200)]
     metres, years, noise = rng.uniform(1, 900, 200), rng.uniform(0, 400, 200), rng.random((2, 200))
     left = facts(ids, a_height=metres, b_age=years, c_noise=noise[0])
@@ -81,7 +77,7 @@ def test_links_reveal_which_numbers_correspond_and_their_units():
     assert (compared.log_ratio[compared.pair == 1] < 0).tolist() == [True, True]
 
 
-def test_spelling_ignores_case_accents_and_spacing_but_not_model_numbers():
+def test_spelling_ignores_case_accents_and_spacing_but_not_model_numbers(known):
     left = facts(["a"], name=["Écran PDP-6020"])
     right = facts(["same", "other", "vague"], name=["ecran pdp6020", "Écran PDP-5020", "Écran"])
     graphs, profiles, comparer = known([left, right], [])
@@ -94,7 +90,7 @@ def test_spelling_ignores_case_accents_and_spacing_but_not_model_numbers():
     assert alike["label_digits_both_lacked"] == pytest.approx([0, 1, 0], abs=1e-6)
 
 
-def test_names_are_compared_across_scripts():
+def test_names_are_compared_across_scripts(known):
     left = facts(["a", "b"], name=["平顶山", "Новосибирск"])
     right = facts(["a", "b"], name=["Pingdingshan", "Novosibirsk"])
     graphs, profiles, comparer = known([left, right], [])

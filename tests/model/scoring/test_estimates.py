@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 
+from moalign.model.comparison.protocol import NO_CEILING
 from moalign.model.graph.sides import Side
 from moalign.model.resolution import overlap
 from moalign.model.resolution.assignment import Assignment
 from moalign.model.scoring import label_noise
 from moalign.model.scoring.holdout import Holdout
+from moalign.model.training.estimates import estimate
 
 COUNT, PARTNERED = 2000, 600
 
@@ -27,7 +29,7 @@ def test_held_out_seeds_show_how_many_partners_the_probabilities_miss(scored):
     claimed, questions = assignment.probability.sum(), holdout.questions(pairs, assignment.free)
 
     assert claimed < 0.75 * PARTNERED
-    partnered = holdout.overlap(questions, log_odds, claimed, [COUNT, COUNT])
+    partnered, _ = holdout.overlap(questions, log_odds, claimed, [COUNT, COUNT])
     assert partnered == pytest.approx(PARTNERED, rel=0.05)
 
 
@@ -35,10 +37,33 @@ def test_a_shift_makes_timid_probabilities_add_up_to_the_partners(scored):
     _, pairs, log_odds, assignment = scored
     usable = np.ones(len(log_odds), bool)
 
-    shift = overlap.shift_for(PARTNERED, assignment.links, pairs, log_odds, usable, False)
+    contest = overlap.Contest.of(pairs, log_odds, np.full(len(usable), NO_CEILING), usable, False)
+    shift = contest.shift_for(PARTNERED, assignment.links)
 
     total = Assignment.of(*pairs, log_odds + shift, usable, False).probability.sum()
     assert total == pytest.approx(PARTNERED, rel=0.03)
+
+
+@pytest.mark.parametrize("partnered", [0, 40, 600, COUNT])
+def test_likelihood_ratios_alone_tell_the_overlap(partnered):
+    rng, gap = np.random.default_rng(0), 6  # between the scores of links and of strangers
+    scores = rng.normal(0, 1, (COUNT, COUNT)) + np.diag(gap * (np.arange(COUNT) < partnered))
+    pairs = np.nonzero(scores > 2)
+    ratios, usable = gap * scores[pairs] - gap**2 / 2, np.ones(len(pairs[0]), bool)
+    contest = overlap.Contest.of(pairs, ratios, np.full(len(usable), NO_CEILING), usable, False)
+
+    _, found = overlap.by_ratios(contest, [COUNT, COUNT])
+
+    assert found.mean == pytest.approx(partnered, rel=0.05, abs=6)
+
+
+def test_a_range_is_wide_when_little_is_known():
+    def width(links, held):
+        found = estimate(np.full(links, 0.9), 0.5, overlap.Count(links, 1), held)
+        assert found.precision_range[0] < found.precision < found.precision_range[1]
+        return found.precision_range[1] - found.precision_range[0]
+
+    assert width(5, held=0) > 2 * width(5000, held=0) > 8 * width(5000, held=1500)
 
 
 def test_a_held_out_seed_is_scored_by_the_fold_that_never_saw_it():

@@ -17,22 +17,27 @@ def weighed(model):
     return matcher.comparer.compare(matcher.views, (ranking.left[::7], ranking.right[::7])).matrix()
 
 
+def scores_of(model, matrix, completeness=1):
+    return model.predictor.matcher.scorer.blended(matrix, np.full(len(matrix), completeness), "cpu")
+
+
 def test_the_stored_scores_are_those_that_explanations_take_apart(model, weighed):
-    scorer = model.predictor.matcher.scorer
-    scores = scorer(weighed).mean(1)
-    parts = scorer.attribute(weighed, np.broadcast_to(scorer.mean, weighed.shape))
+    scorer, scores = model.predictor.matcher.scorer, scores_of(model, weighed)
+    baseline = np.broadcast_to(weighed.mean(0), weighed.shape)
+    parts = scorer.attribute(weighed, baseline, np.ones(len(weighed), np.float32))
 
     assert np.median(abs(scores - model.version.ranking.log_odds[::7])) < 0.02
-    np.testing.assert_allclose(parts.sum(1), scores - scorer(scorer.mean[None]).mean(), atol=0.1)
+    np.testing.assert_allclose(parts.sum(1), scores - scores_of(model, baseline), atol=0.1)
 
 
-@pytest.mark.parametrize("which", ["scorer", "newcomer_scorer"])
-def test_more_evidence_never_counts_the_wrong_way(model, weighed, which):
-    scorer = getattr(model.predictor.matcher, which)
-    for column, name in enumerate(scorer.features):
+@pytest.mark.parametrize("completeness", [1, 0], ids=["whole entities", "fragments"])
+def test_more_evidence_never_counts_the_wrong_way(model, weighed, completeness):
+    network = model.predictor.matcher.scorer.network
+    for column, name in enumerate(network.features[:-1]):
         more = weighed + np.float32(0.5) * (np.arange(weighed.shape[1]) == column)
+        gain = scores_of(model, more, completeness) - scores_of(model, weighed, completeness)
 
-        assert (scorer.signs[column] * (scorer(more) - scorer(weighed))).min() > -1e-3, name
+        assert (network.signs[column] * gain).min() > -1e-3, name
 
 
 def test_reasons_name_what_the_two_entities_really_have(model, gold_links):

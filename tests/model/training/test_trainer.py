@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 
 from benchmarks.tasks import Task, mark, tables_of
-from moalign.model.errors import InputError
 from moalign.model.graph.sides import Side
 from moalign.model.inference.storage import save
 from moalign.model.live.model import Model
@@ -73,17 +72,18 @@ def test_without_seeds_it_starts_from_rare_text(task, small):
     trained = train(task.graphs, unseeded.seeds, small, device="cpu")
 
     assert mark(trained, unseeded).links.f1 > 0.88
-    assert "No seeds could be held out" in trained.version.summary.warnings[0]
+    low, high = trained.version.summary.expected.recall_range
+    assert low <= mark(trained, unseeded).links.recall <= high
+    assert not trained.version.summary.warnings
 
 
-def test_with_nothing_to_go_on_it_says_so(task, small):
+def test_with_nothing_to_go_on_nothing_is_linked(task, small):
     bare = [
         build_graph(Tables(edges=tables_of(g, g.entities["id"], np.ones(len(g), bool)).edges), side)
         for side, g in zip(Side, task.graphs, strict=True)
     ]
 
-    with pytest.raises(InputError, match="nothing to go on"):
-        train(bare, task.seeds[:0], small, device="cpu")
+    assert not links_of(train(bare, task.seeds[:0], small, device="cpu"))
 
 
 def test_wrong_seeds_are_named_and_decisions_are_obeyed(trained, task, small):

@@ -1,11 +1,12 @@
-"""Answers reconciliation queries: by the path of a new entity, and by what names say."""
+"""Answers reconciliation queries by the path of a new entity."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
+
 from moalign.app.service.routes.reconcile import vocabulary
-from moalign.app.service.routes.reconcile.names import Weighed, bearers, reliability, weigh
 from moalign.app.service.routes.reconcile.protocol import (
     MAX_LIMIT,
     Candidate,
@@ -24,6 +25,7 @@ from moalign.model.inference.predictor import Prediction
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.results import Entity
 from moalign.model.live.trained import Scores
+from moalign.model.scoring.odds import odds_of
 
 CONFIDENT = 0.9  # OpenRefine links a `match` unseen, so the bar is higher than for a link
 ID_SCORE = 89.0  # a query that is an id comes first, unless there is a confident match
@@ -34,30 +36,22 @@ def reconcile(aligner: Aligner, searched: Side, batch: Mapping[str, Query]) -> d
     """Every query's candidates. One that cannot be answered fails the batch, by name."""
     search = _Search(aligner, searched)
     described = {key: search.describe(query) for key, query in batch.items()}
-    shares = {key: bearers(aligner, query.query, searched) for key, query in batch.items()}
-    records = {key: record for key, (record, _) in described.items()}
-    whole = search.place(records)
-    bare = search.place(
-        {
-            key: replace(records[key], attributes={}, neighbours=())
-            for key, query in batch.items()
-            if shares[key] and query.properties
-        }
+    records = [record for record, _ in described.values()]
+    whole = dict(
+        zip(batch, aligner.place(searched.other, records, favours_free=False), strict=True)
     )
     results = {}
     for key, query in batch.items():
         placed, ignored = whole[key], described[key][1]
         if not isinstance(placed, InputError):
             ignored += placed.ignored
-        elif shares[key] or aligner.has(query.query, searched):
+        elif aligner.labelled(query.query, searched) or aligner.has(query.query, searched):
             ignored.append(Ignored(placed.field or "query", query.query, str(placed)))
         else:
             unused = "".join(f' "{each.value}": {each.reason}.' for each in ignored[:1])
             raise InputError(f"queries.{key}: {unused.strip() or placed}", f"queries.{key}")
-        scores = search.scores(placed)
-        alone = search.scores(bare[key]) if key in bare else scores
-        weighed = weigh(shares[key], reliability(aligner.version), scores, alone)
-        found = search.candidates(query, weighed, scores)
+        scores = aligner.offers(placed) if isinstance(placed, Prediction) else {}
+        found = search.candidates(query, scores)
         results[key] = Result(result=found, ignored=ignored or None)
     return results
 
@@ -99,18 +93,12 @@ class _Search:
         record = Record(tuple(neighbours), query.query.strip() or None, attributes, tuple(shared))
         return record, ignored
 
-    def place(self, records: Mapping[str, Record]) -> dict[str, Prediction | InputError]:
-        placed = self.aligner.place(self.searched.other, list(records.values()))
-        return dict(zip(records, placed, strict=True))
-
-    def scores(self, placed: Prediction | InputError) -> Scores:
-        return self.aligner.offers(placed) if isinstance(placed, Prediction) else {}
-
-    def candidates(self, query: Query, weighed: Weighed, model: Scores) -> list[Candidate]:
+    def candidates(self, query: Query, model: Scores) -> list[Candidate]:
         """The likeliest of the types asked for. Being linked already does not count against one."""
         entity = cache(lambda id: self.aligner.entity(id, self.searched))
         is_id = self.aligner.has(query.query, self.searched)
-        odds = {query.query: 0.0} | weighed.odds if is_id else weighed.odds
+        odds = {id: float(odds_of(np.array(score.log_odds))) for id, score in model.items()}
+        odds = {query.query: 0.0} | odds if is_id else odds
         if wanted := self._wanted(query):
             fits = all if query.type_strict == "all" else any
             types = {id: {t.id for t in vocabulary.as_types(entity(id).type)} for id in odds}
@@ -128,7 +116,7 @@ class _Search:
                 **dict(named(entity(id))),
                 type=[vocabulary.ANY_TYPE, *vocabulary.as_types(entity(id).type)],
                 score=round(score(id), 2),
-                match=odds[id] / total >= CONFIDENT and id not in weighed.disputed,
+                match=odds[id] / total >= CONFIDENT,
                 features=features,
             )
 

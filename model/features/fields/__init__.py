@@ -1,0 +1,1 @@
+"""The fields that two graphs have in common, and their values in a form to compare."""

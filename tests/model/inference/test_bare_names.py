@@ -1,0 +1,73 @@
+"""What a caller leaves out is no evidence, and every name of an entity counts."""
+
+import shutil
+from statistics import fmean
+
+import polars as pl
+import pytest
+
+import moalign
+
+NONSENSE = ["asdf qwer", "Zxqvtr", "The Republic of Blorptania", "12345", "blue cheese sandwich"]
+
+
+@pytest.fixture(scope="module")
+def folder(data_folder):
+    return data_folder / "countries"
+
+
+@pytest.fixture(scope="module")
+def countries(folder):
+    return moalign.link(folder / "left", folder / "right")
+
+
+@pytest.fixture(scope="module")
+def links(folder):
+    return dict(line.split("\t") for line in (folder / "links.tsv").read_text().splitlines())
+
+
+def named(folder, side, column):
+    table = pl.read_csv(next((folder / side).glob("entities.*")), infer_schema=False)
+    return dict(table.select("id", column).drop_nulls().rows())
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_linked_entitys_own_label_finds_its_partner(countries, side):
+    known = countries.align_many(countries.links()[f"{side}_id"], side)
+
+    found = countries.encode_many([entity.label for entity in known], side)
+
+    assert [each.match for each in found] == [entity.match for entity in known]
+
+
+@pytest.mark.parametrize(("side", "column"), [("left", "official_name"), ("right", "long_form")])
+def test_official_names_that_rank_first_are_matched(countries, folder, links, side, column):
+    partners = links if side == "left" else {b: a for a, b in links.items()}
+    names = {id: name for id, name in named(folder, side, column).items() if id in partners}
+
+    found = dict(zip(names, countries.encode_many(names.values(), side), strict=True))
+
+    first = [id for id, each in found.items() if each.candidates[0].id == partners[id]]
+    assert len(first) >= 0.85 * len(names)
+    assert fmean(found[id].match == partners[id] for id in first) >= 0.85
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_nonsense_is_matched_with_nothing(countries, side):
+    assert not any(each.match for each in countries.encode_many(NONSENSE, side))
+
+
+def test_entities_that_share_a_picture_come_out_near_a_tie(sample_folder, tmp_path):
+    folder = shutil.copytree(sample_folder, tmp_path / "task")
+    quick = {"text_model": "none", "picture_model": "patches", "width": 32}
+    table = pl.read_csv(folder / "right/entities.csv", infer_schema=False)
+    first, second = table.drop_nulls("image").head(2).rows(named=True)
+    shutil.copy(folder / "right" / first["image"], folder / "right" / second["image"])
+    result = moalign.link(folder / "left", folder / "right", folder / "seeds.tsv", settings=quick)
+
+    found = result.encode({"image": folder / "right" / first["image"]}, top_k=2, explain=True)
+
+    assert {candidate.id for candidate in found.candidates} == {first["id"], second["id"]}
+    assert found.candidates[1].probability > found.candidates[0].probability / 3
+    kinds = {reason.kind for candidate in found.candidates for reason in candidate.evidence}
+    assert "missing_neighbour" not in kinds
