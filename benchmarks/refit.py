@@ -40,15 +40,11 @@ from moalign.model.training.task import Task
 
 PARTICULAR = re.compile(r"encoder.*|kind.*|fitted_.*|(left|right)_.*_size")
 """Features whose meaning changes from one data set to the next."""
-ROUNDS = (1, 3, 3)  # by pass: the first has no weights to go on with
+ROUNDS = (1, 3)  # by pass: the first has no weights to go on with
 NEAREST, SAMPLED = 4, 0.05  # each entity's best candidates are kept, and a share of the others
 HIDDEN, BATCH, STEPS, RATE = 48, 4096, 5000, 0.02
 RIVALRY_STEPS = 500  # after which the rivals' claims are worked out again
 RIDGE = 5e-5  # beside a mean loss for each link: the fit must carry over to other data
-ESTIMATED = 1.0
-"""How far a task's prior is taken from its true overlap toward the one that a run would estimate.
-
-At 0 the output is a pure likelihood ratio, and links made where there are none cost it nothing."""
 SLIP = 1e-3  # the chance that a published answer is wrong
 LEAST_SPREAD, DIGITS = 0.1, 5
 
@@ -149,12 +145,16 @@ def fit(tasks: Sequence[Pairs]) -> Network:
 
 
 def _surroundings(task: Pairs, ratios: Floats | None) -> Floats:
-    """[2, pair]: the prior log-odds, and the log of how far rivals leave the pair free."""
+    """[2, pair]: the prior log-odds, and the log of how far rivals leave the pair free.
+
+    The prior starts from the true overlap, and is then the one that a run would estimate. Else
+    links that are made where there are none would cost the network nothing.
+    """
     prior, usable = prior_for(task.links, task.sizes, False), np.ones(len(task.weight), bool)
     if ratios is None:
         return np.outer([prior, 0], usable)
     contest = Contest.of(task.ends, ratios, task.ceiling, usable, False)
-    prior += ESTIMATED * (by_ratios(contest, task.sizes)[0] - prior)
+    prior = by_ratios(contest, task.sizes)[0]
     free = Assignment.of(*task.ends, capped(ratios + prior, task.ceiling), usable, False).free
     return np.stack([prior * usable, np.log(free).sum(axis=0)])
 

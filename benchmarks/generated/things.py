@@ -73,6 +73,12 @@ def _bare(row: Row, dice: Dice) -> Row:
     return {"name": words[0]} if len(words) == 2 and words[1] in TRADES else {}
 
 
+def _rebranded(row: Row, dice: Dice) -> Row:
+    """It is rare, but a firm does change a word of its name."""
+    own = _bare(row, dice)
+    return {"name": f"{own['name']} {dice.pick(TRADES)}"} if own and dice.chance(0.3) else {}
+
+
 FIRMS = Family(
     _firm,
     relatives={
@@ -95,6 +101,7 @@ FIRMS = Family(
             "name": _without_form(row["name"]) + dice.pick("_Group _Holdings")
         },
         "acronym": _acronym,
+        "rebranded": _rebranded,
         "bare": _bare,
     },
 )

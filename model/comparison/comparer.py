@@ -22,6 +22,7 @@ from moalign.model.comparison.protocol import (
     Lesson,
     Pairs,
     Prepared,
+    Sign,
     View,
 )
 from moalign.model.comparison.sizes import Sizes
@@ -67,6 +68,15 @@ class Findings:
     def matrix(self) -> Floats:
         """[pair, feature]"""
         columns = [column for part in self.parts for column in part.features.values()]
+        return np.stack(columns, dtype=np.float32).T
+
+    def baseline(self) -> Floats:
+        """The matrix without its evidence, which is what reasons are measured from."""
+        columns = [
+            part.ordinary.get(feature, column * (feature.sign is Sign.CONTEXT))
+            for part in self.parts
+            for feature, column in part.features.items()
+        ]
         return np.stack(columns, dtype=np.float32).T
 
     def ceiling(self) -> Floats:

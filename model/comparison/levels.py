@@ -250,7 +250,7 @@ def _text_level(a: Arrays, i: int, b: Arrays, j: int, nicknames: Ints, room: Scr
     marks = sums[EXTRA_MARKS], sums[EXTRA_MARKS + SIDE_COLUMNS]
     words_agree = extra[0] - marks[0] + extra[1] - marks[1] <= (1 - MOSTLY_SHARE) * sums[SHARED]
     if sums[SHARED] > 0 and words_agree and not sums[SHARED_CODE]:
-        if min(marks) > 0:
+        if _mark_lengths(a, i, room.worth[0]) & _mark_lengths(b, j, room.worth[1]):
             return NUMBERED
         if extra == marks and (
             _ends_in_ordinal(a, i, room.worth[0]) or _ends_in_ordinal(b, j, room.worth[1])
@@ -270,6 +270,19 @@ def _text_level(a: Arrays, i: int, b: Arrays, j: int, nicknames: Ints, room: Scr
     if min(extra) == 0:
         return CONTAINED
     return MOSTLY if share >= MOSTLY_SHARE else PARTLY if share >= PARTLY_SHARE else FAR
+
+
+@helper
+def _mark_lengths(a: Arrays, i: int, worth: Floats) -> int:
+    """Two bits for the length of each number or code that the other value lacks.
+
+    So lengths within one of each other meet. Others are of two systems, as `16th` and `1974` are.
+    """
+    bits = 0
+    for place, token in enumerate(a.tokens[a.token_starts[i] : a.token_starts[i + 1]]):
+        if worth[place] == 0 and a.part[token] >= LETTER:
+            bits |= 3 << len(a.characters[_span(a, token)])
+    return bits
 
 
 @helper
@@ -350,7 +363,7 @@ def _add_up(a: Arrays, tokens: Ints, worth: Floats, sums: Floats, shift: int) ->
             sums[EXTRA + shift] += weight
             sums[RAREST_EXTRA + shift] = max(sums[RAREST_EXTRA + shift], weight)
             sums[EXTRA_MARKS + shift] += weight * (part >= LETTER)
-        elif part == CODE and len(a.characters[_span(a, tokens[p])]) > SHORTEST_CODE:
+        elif part == CODE and len(a.characters[_span(a, tokens[p])]) >= SHORTEST_CODE:
             sums[SHARED_CODE] = max(sums[SHARED_CODE], weight * worth[p])
 
 

@@ -114,6 +114,8 @@ class Compared:
     features: dict[Feature, Floats] = field(default_factory=dict)
     reasons: Reasons = no_reasons
     ceiling: Floats | None = None  # log-odds that no other evidence can lift a pair above
+    ordinary: dict[Feature, Floats] = field(default_factory=dict)
+    """A feature's value for the entities' rivals, where its reason is told against that."""
 
     @property
     def weighed(self) -> list[Feature]:

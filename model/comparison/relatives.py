@@ -25,12 +25,15 @@ TELLING = {
     "birth_date": tuple(range(at.SAME_YEAR + 1, LEVELS)),
     "date": tuple(range(at.SAME_YEAR + 6, LEVELS)),  # over a month
     "identifier": tuple(range(at.TYPO, LEVELS)),
+    "position": tuple(range(5, LEVELS)),  # over a kilometre
 }
 """The levels at which each kind of field tells relatives apart."""
+FARTHER = 3  # levels: a branch lies thirty times as far off as the usual link
 CHANGING = ("address", "postcode", "phone", "email", "position", "number")
 """One entity's values of these differ for good reasons, which says nothing of the data's care."""
 USUAL_GARBLING, PRIOR_VALUES = 0.03, 10  # before the data is heard
 RENUMBERED, SLOPPY_RENUMBERED = 0.002, 0.03  # a name's number changes: if none is reworded, or all
+MISPLACED = 0.005  # a position is that far off
 SPREAD = 4  # one field may be garbled so many times as often as the others
 UNRELATED = (
     0.5  # a field that differs more often than this holds different things in the two graphs
@@ -52,6 +55,9 @@ class Relatives:
         """Both are levels: of the pairs that would be links but for such a field, and of seeds."""
         kinds = [field.kind for field in schema.fields]
         telling = telling_levels(schema)
+        for field in np.flatnonzero(np.isin(kinds, "position")):
+            distances = np.append(alike[alike[:, field] != MISSING, field], 0)
+            telling[field, : int(np.median(distances)) + FARTHER] = False
         differs, known = _differ(telling, alike), (alike != MISSING).sum(axis=0)
         counts = differs.sum(axis=0)
         is_unrelated = (counts > UNRELATED * known) & np.isin(kinds, ("code", "date"))
@@ -71,6 +77,7 @@ class Relatives:
         reworded = ((alike >= at.CONTAINED) & ~differs).sum(axis=0) / np.maximum(known, 1)
         renumbered = RENUMBERED + SLOPPY_RENUMBERED * reworded
         usual = np.where(np.isin(kinds, "name"), renumbered, USUAL_GARBLING)
+        usual[np.isin(kinds, "position")] = MISPLACED
         others = seen.sum() - seen + PRIOR_VALUES
         elsewhere = (lone.sum() - lone + PRIOR_VALUES * usual) / others
         observed = (counts + PRIOR_VALUES * USUAL_GARBLING) / (known + PRIOR_VALUES)
@@ -78,6 +85,7 @@ class Relatives:
             (seeds != MISSING).sum(axis=0) + PRIOR_VALUES
         )
         garbled = np.minimum(observed, np.maximum(SPREAD * elsewhere, SPREAD * in_seeds))
+        garbled = np.maximum(garbled, in_seeds)
         expected = garbled * known
         excess = np.maximum(counts - expected - NOISE * np.sqrt(expected), 0)
         related = (excess + PRIOR_PAIRS * USUAL_RELATIVES) / (known + PRIOR_PAIRS)

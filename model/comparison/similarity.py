@@ -67,13 +67,17 @@ class Similarity(Comparison):
             if self.QUOTED in pairs.similarities and all(map(self._has, pairs.views, ends)):
                 sentence = self.SENTENCE.format(percent(pairs.similarities[self.QUOTED][row]))
                 if self.HAS_HUBS:
-                    hubness = np.mean([_hubness(pairs, self.QUOTED, s)[row] for s in Side])
-                    sentence += f" (rivals: {percent(float(hubness))})"
+                    sentence += f" (rivals: {percent(_rivals(pairs, self.QUOTED)[row])})"
                 yield Evidence(
                     self.KIND, sum(weights.values()), sentence, *map(self.shown, words, ends)
                 )
 
-        return Compared(self.features(pairs), reasons)
+        ordinary = {
+            Feature(name, Sign.FOR): np.maximum(_rivals(pairs, name) - self.NEUTRAL, 0)
+            for name in self.MEASURES
+            if self.HAS_HUBS and name in pairs.similarities
+        }
+        return Compared(self.features(pairs), reasons, ordinary=ordinary)
 
     def _has(self, view: View, entity: int) -> bool:
         bag = view.profiles.bags.get(self.QUOTED)
@@ -89,3 +93,8 @@ def _hubness(pairs: Pairs, name: str, side: Side) -> Floats:
         return own
     other = pairs.views[side.other].hubness[name][pairs.ends[side.other]]
     return other + pairs.completeness(side.other) * (own - other)
+
+
+def _rivals(pairs: Pairs, name: str) -> Floats:
+    mean = (_hubness(pairs, name, Side.LEFT) + _hubness(pairs, name, Side.RIGHT)) / 2
+    return mean * (pairs.similarities[name] != 0)

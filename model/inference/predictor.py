@@ -44,7 +44,9 @@ DUPLICATE = 0.05
 """A new entity's prior odds of repeating one that is linked, against being a free one's partner.
 
 This is for a whole entity. A fragment is a question, and as likely to be about either."""
-PARTNERED = 2.0  # the odds that the other graph has what a caller asks after
+PARTNERED = 1.0  # the odds that the other graph has what a caller asks after
+UNLINKED = 1 / 3  # the weight of a namesake without a partner: training may have missed its link
+SAME_PICTURE = 0.93  # the cosine from which two files show one picture
 SUREST = 1 - 1e-6  # of a link, so that its log-odds are finite
 NO_CLAIM = 1e-6  # most pairs are less probable, and take nothing from an entity's freedom
 
@@ -220,15 +222,28 @@ class Predictor:
         rows = np.where(is_linked, find(keys, pack(own.mine, own.partner * is_linked)), -1)
         findings = own.compared(self.matcher, direct, rows)
         through = self.matcher.log_odds(findings, prior[own.mine], self.device)
-        none = np.log1p(totals(own.mine[~is_linked], odds_of(through[~is_linked]), len(prior)))
+        alone = UNLINKED * odds_of(through[~is_linked])
+        none = np.log1p(totals(own.mine[~is_linked], alone, len(prior)))
         linked = np.flatnonzero(is_linked)
         sure = np.minimum(own.probability[linked], SUREST)
         through = capped(through[linked] - none[own.mine[linked]], np.log(sure / (1 - sure)))
         log_odds = log_odds - none[unpack(keys)[0]]
         better = top(rows[linked], through.astype(np.float32), 1)
         better = better[through[better] > log_odds[rows[linked[better]]]]
-        log_odds[rows[linked[better]]] = through[better]
-        return log_odds, own[linked[better]]
+        heard, gain = rows[linked[better]], np.zeros(len(log_odds), np.float32)
+        for row, lift in zip(heard, through[better] - log_odds[heard], strict=True):
+            np.maximum.at(gain, self._sharing_picture(own, keys, row), lift)
+        return log_odds + gain, own[linked[better]]
+
+    def _sharing_picture(self, own: Namesakes, keys: Ints, row: int) -> Ints:
+        """That candidate, and the new entity's others that a picture cannot tell from it."""
+        mine, theirs = unpack(keys[row : row + 1])
+        pictures = self.matcher.views[own.side.other].vectors.get("picture")
+        if pictures is None or not own.view.vectors["picture"][mine].any():
+            return np.array([row])
+        rows = np.arange(*np.searchsorted(keys, pack(np.r_[mine, mine + 1], np.zeros(2, int))))
+        alike = dense_dots(pictures, pictures, theirs.repeat(len(rows)), unpack(keys[rows])[1])
+        return rows[(alike > SAME_PICTURE) | (rows == row)]
 
     def compare(self, new: Prediction, others: Sequence[Prediction]) -> tuple[Floats, Floats]:
         """The log-odds and similarity of a new entity with new entities of the other graph."""

@@ -15,7 +15,7 @@ from moalign.model.scoring.scorer import capped
 
 QUANTILE = 0.9  # high, since entities without a partner often have more free candidates
 LOWEST, HIGHEST = -4.0, 3.0  # the shift of one round, in log-odds
-USUAL_SHIFT = 3.0  # how far off a scorer is that taught itself
+USUAL_SHIFT = 6.0  # how far off a scorer is that taught itself
 PROBE = 0.5  # the first shift that is tried
 MOST_SECANTS = 4  # each costs an assignment
 HOPELESS = -7  # log-odds that add nothing to a sum of probabilities
@@ -25,7 +25,7 @@ CLOSE = 0.5  # a guess that moved less is not checked
 PRIOR_LINKS, PRIOR_SHARE, MOST_PRIOR_LINKS = 0.5, 0.04, 4
 UNPARTNERED = 0.01  # the share of a graph that is always allowed to have no partner
 PRIOR_TOLERANCE = 0.05  # log-odds
-GENERAL_ERROR = 0.15  # of the general scorer's count, on a kind of data that it has not seen
+GENERAL_ERROR = 0.1  # of the general scorer's count, on a kind of data that it has not seen
 
 
 class Count(NamedTuple):
@@ -33,11 +33,6 @@ class Count(NamedTuple):
 
     mean: float
     variance: float
-
-    def __and__(self, other: "Count") -> "Count":
-        """What two independent estimates say together."""
-        share = self.variance / (self.variance + other.variance)
-        return Count(self.mean + share * (other.mean - self.mean), share * other.variance)
 
 
 @dataclass(frozen=True)
@@ -116,22 +111,18 @@ def by_hidden_partners(
     log_odds: Floats,
     assignment: Assignment,
     open: Sequence[Bools],
-) -> Count:
+) -> float:
     """Storey's estimator, for a scorer whose labels are its own surest links.
 
     Such labels are the easy pairs, so it puts the hard ones below "no match". Its order is sound,
     though. An entity without a partner scores like a label whose partner is hidden, so those below
-    a quantile of such labels tell how many have none. The error grows with their number.
+    a quantile of such labels tell how many have none.
     """
     questions = holdout.questions(pairs, assignment.free)
-    hidden, counts, sizes = questions.claims(log_odds)[1], [], []
+    hidden, counts = questions.claims(log_odds)[1], []
     for side in holdout.sides:
         free_odds = odds_of(log_odds) * assignment.free[side.other]
         odds = totals(pairs[side], free_odds, len(open[side]))[open[side]]
         below = chance_of(odds) <= np.quantile(hidden[questions.side == side], QUANTILE)
-        alone = below.sum() / QUANTILE
-        variance = (1 - QUANTILE) / QUANTILE * (alone + alone**2 / len(holdout.links)) + 1
-        counts.append(Count(max(len(odds) - alone, 0), variance))
-        sizes.append(len(odds))
-    mean, variance = counts[0] & counts[-1] if len(counts) > 1 else counts[0]
-    return Count(min(mean, *sizes), variance)
+        counts.append(len(odds) - below.sum() / QUANTILE)
+    return float(np.clip(np.mean(counts), 0, min(open[side].sum() for side in holdout.sides)))

@@ -22,7 +22,8 @@ RIDGE = 2  # the pull of each weight toward zero, against a loss that is summed 
 OUTPUT_SLACK = 4  # the second layer is pulled that many times less
 RANKING_WEIGHT = 0.25  # it only orders candidates that are taken, so it must not bend probabilities
 FIRST_SPREAD, LATER_SPREAD = 0.5, 0.05  # of new weights: a late feature must not upset the rest
-RATIO_SPREAD = 8  # brings the general ratio to the size of the standardised features
+OUTPUT_SPREAD = 0.1  # small, so that they start by saying little
+RATIO_SPREAD = 2  # small, so that many labels can overrule the general ratio in a few steps
 LEAST_SPREAD = 0.05  # of a feature, so that one which barely varies is not blown up
 LARGEST_LOG_ODDS = 60  # whose odds can still be summed
 SLIP = 0.002  # the chance that a seed is plain wrong, which bounds what one of them can cost
@@ -69,9 +70,11 @@ def fitted(
     inputs = tensor(np.ascontiguousarray((rows - network.mean) / network.spread)).to(device)
     ceiling = tensor(scores.ceiling[used, None]).to(device)
     loss = _Loss(replace(questions, pair=pair), stands_for, shares, device)
+    outputs = network.second
+    if not outputs.any():  # silent units would learn nothing
+        outputs = np.random.default_rng(seed).normal(0, OUTPUT_SPREAD, outputs.shape)
     first, second = (
-        tensor(array).to(device, copy=True).requires_grad_()
-        for array in (network.first, network.second)
+        tensor(array).to(device, copy=True).requires_grad_() for array in (network.first, outputs)
     )
     signs = [tensor(array).to(device) for array in network.weight_signs()]
     unadapted = tensor(_unadapted(network.first)).to(device)

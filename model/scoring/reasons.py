@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from moalign.model.comparison.comparer import Findings
-from moalign.model.comparison.protocol import CEILING, Sign
+from moalign.model.comparison.protocol import CEILING
 from moalign.model.comparison.wording import Wording
 from moalign.model.compute.arrays import Floats
 from moalign.model.findings import Evidence
@@ -19,7 +17,7 @@ def reasons(
 ) -> list[tuple[Evidence, ...]]:
     """For each pair, strongest first. `shift` joins its log-odds before any ceiling does."""
     matrix, features, completeness = findings.matrix(), findings.features, findings.completeness
-    baseline = matrix * np.array([feature.sign is Sign.CONTEXT for feature in features])
+    baseline = findings.baseline()
     log_odds = scorer.blended(matrix, completeness, "cpu") + shift
     held_down = capped(log_odds, findings.ceiling()) - log_odds
     told = []

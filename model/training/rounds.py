@@ -28,6 +28,7 @@ FIRST_STEPS, LATER_STEPS = 60, 30  # of Adam: later rounds only adjust the score
 SHARE_LIMITS = (0.02, 0.98)  # of entities that have a partner: neither answer is ever ruled out
 FOUND = 0.99  # the sum of probabilities can only approach the number of partners
 PULL = 0.4  # toward the partners expected among the candidates, which is a rough figure itself
+UNSEEN = 0.5  # the trust in partners that the adapted scorer sees, and the general one does not
 NEWS = 0.01  # the change in the number of links that is worth learning from again
 
 
@@ -147,7 +148,9 @@ def _expected(
     assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
     claimed = assignment.links
     if state.self_taught:
-        partnered &= overlap.by_hidden_partners(holdout, pairs, log_odds, assignment, open)
+        shown = overlap.by_hidden_partners(holdout, pairs, log_odds, assignment, open)
+        more = UNSEEN * max(shown - partnered.mean, 0)
+        partnered = partnered._replace(mean=partnered.mean + more)
         links, variance = FOUND * partnered.mean, partnered.variance
     else:
         questions = holdout.questions(pairs, assignment.free)

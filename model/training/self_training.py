@@ -31,7 +31,7 @@ ENOUGH_HELD = 40  # with fewer, the scorer also learns from links that it found 
 FEWEST_LABELS = 12  # fewer would teach the scorer only their own accidents
 MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by heart
 FEWEST_STEPS = 0.2  # of those that the settings ask for
-LABELLED_ABOVE = 0.6  # low, or the scorer would never see a hard pair
+LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 
 
 def self_train(task: Task, guesses: Ints | None = None) -> Outcome:

@@ -11,6 +11,7 @@ from moalign.model.readers.people import TITLES, given_names
 MOST_TOKENS, LONGEST_TOKEN = 32, 40  # that are compared: what identifies a thing comes early
 PHONE_DIGITS = 9  # the last ones, which leave out a country's prefix and a trunk zero
 SMALL_WORD = re.compile(r"the|of|and|for|at|in|on|de|la|le|der|die|und|et")
+PART_NUMBER = re.compile(r"\b(?!(?:1[89]|20)\d\d-)(?=[\d-]{8})\d+(?:-\d+)+\b")  # but no years
 NOTHING = {"unknown", "none", "null", "na", "tbd", "notavailable", "notknown", "unspecified"}
 
 _ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
@@ -30,7 +31,7 @@ class Part(IntEnum):
     LETTER = 3  # an initial, or a mark as in `Block C`
     GENERATION = 4
     NUMBER = 5
-    CODE = 6  # letters and digits
+    CODE = 6  # letters and digits, or too many digits to be a count
 
 
 Token = tuple[str, Part]
@@ -40,7 +41,8 @@ def tokens_of(text: str, kind: str) -> tuple[Token, ...]:
     """None at all for a value that only says that it is unknown."""
     if kind == "phone":
         text = re.sub(r"\D", "", re.split(r"(?i)x|ext", text)[0])[-PHONE_DIGITS:]
-    words = romanised(re.sub("['\u2019]", "", text)).split()[:MOST_TOKENS]
+    text = PART_NUMBER.sub(lambda found: found[0].replace("-", ""), re.sub("['\u2019]", "", text))
+    words = romanised(text).split()[:MOST_TOKENS]
     squeezed = "".join(words)
     if not words or squeezed in NOTHING:
         return ()
@@ -71,7 +73,7 @@ def _token(word: str, follows: bool, is_person: bool) -> Token:
         return word, Part.GENERATION
     if word in NUMERALS and not is_person and (follows or len(word) > 1):
         return NUMERALS[word], Part.NUMBER
-    if number := re.fullmatch(r"0*(\d+)(?:st|nd|rd|th)?", word):
+    if number := re.fullmatch(r"0*(\d{1,5})(?:st|nd|rd|th)?", word):
         return number[1], Part.NUMBER
     if not word.isalpha():
         return word, Part.CODE

@@ -86,8 +86,8 @@ def test_spelling_ignores_case_accents_and_spacing_but_not_model_numbers(known):
     alike = features_of(comparer, profiles, pairs)
 
     assert alike["label_runs"][0] == pytest.approx(1)
-    assert alike["label_digits_shared"] == pytest.approx([1, 0, 0], abs=1e-6)
-    assert alike["label_digits_both_lacked"] == pytest.approx([0, 1, 0], abs=1e-6)
+    assert alike["digits_shared"] == pytest.approx([1, 0, 0], abs=1e-6)
+    assert alike["digits_lacked"] == pytest.approx([0, 1, 0], abs=1e-6)
 
 
 def test_names_are_compared_across_scripts(known):

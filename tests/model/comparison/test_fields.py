@@ -43,7 +43,7 @@ def weighed(fitted):
         ("person", "given_name", "William Gray", "Gray, Bill", at.VARIANT),
         ("person", "given_name", "Dr. Anna Gray", "A. Gray", at.VARIANT),
         ("person", "given_name", "Anna Gray", "Ruth Gray", at.FAR),
-        ("person", "family_name", "Paul Gray Sr.", "Paul Gray Jr.", at.NUMBERED),
+        ("person", "given_name", "Paul Gray Sr.", "Paul Gray Jr.", at.NUMBERED),
         ("address", "address", "12 Mill Road", "12 Mill Rd", at.VARIANT),
         ("address", "address", "Flat 7A, 12 Mill Road", "Flat 7C, 12 Mill Road", at.NUMBERED),
         ("phone", "phone", "+44 20 7946 0123", "(020) 7946-0123", at.EQUAL),

@@ -27,7 +27,7 @@ def links(folder):
 
 
 def named(folder, side, column):
-    table = pl.read_csv(next((folder / side).glob("entities.*")), infer_schema=False)
+    table = pl.read_csv(folder / side / "entities.csv", infer_schema=False, null_values="none")
     return dict(table.select("id", column).drop_nulls().rows())
 
 

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from contextlib import suppress
 from dataclasses import asdict
 
 import numpy as np
@@ -51,10 +52,9 @@ def test_any_two_tables_give_a_result(sizes, shared, kinds, names, seeds):
 
     with warnings.catch_warnings(action="error", category=RuntimeWarning):
         result = moalign.link(left, right, known or None, settings=quick)
-        answers = [
-            result.align(left["id"][0], explain=True),
-            result.encode(left.row(0, named=True) | {"text": "amber"}, explain=True),
-        ]
+        answers = [result.align(left["id"][0], "left", explain=True)]
+        with suppress(moalign.InputError):  # a row may hold nothing but its id
+            answers.append(result.encode(left.row(0, named=True), explain=True))
 
     assert result.links(top=5)["probability"].is_between(0, 1).all()
     json.dumps([asdict(result.summary), *map(asdict, answers)], allow_nan=False)
