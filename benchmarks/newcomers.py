@@ -16,6 +16,7 @@ import numpy as np
 from moalign.model.compute.arrays import Ints
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side
+from moalign.model.inference.storage import save
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.changes import Pair
 from moalign.model.live.results import Encoding
@@ -44,7 +45,7 @@ def compare(
     renumbered = np.c_[left.numbers(whole.entities["id"].gather(seeds[:, 0])), seeds[:, 1]]
     records = [record_of(whole, number) for number in whole.numbers(id for id, _ in withheld)]
     with TemporaryDirectory() as folder:
-        train((left, right), renumbered, settings).save(Path(folder))
+        save(train((left, right), renumbered, settings), Path(folder))
         with closing(Aligner.open(Path(folder))) as aligner:
             found = aligner.encode_each(Side.LEFT, records, top_k=1)
             known = aligner.evaluate(stayed)

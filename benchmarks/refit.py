@@ -3,8 +3,9 @@
     python -m benchmarks.refit DATA TITLES [--without FAMILY ...] [--out FILE]
 
 DATA holds the public data sets that docs/accuracy.md lists, and TITLES is AutoFJ's benchmark.
-Each pass runs every task with the weights so far, and fits new ones to the candidates that it
-ends with. So the weights meet the features that their own links lead to.
+Each pass runs every task with the weights so far, and new ones are fitted to the candidates of all
+passes. So they meet both a first round's features and those that their own links lead to. Fitted
+to the latter alone, they count on links that a hard task never finds.
 """
 
 import argparse
@@ -85,14 +86,14 @@ def collected(exercise: Exercise, general: Network, rounds: int) -> Pairs:
     kept = is_near | (np.random.default_rng(exercise.seed).random(len(is_near)) < SAMPLED)
     pooling = Pooling.of([f.name for f in features], [SIDE.sub("lesser", name) for name in signs])
     sizes = [int(mask.sum()) for mask in state.open(task)]
+    weight = np.where(is_near, 1, 1 / SAMPLED) / np.sqrt(min(sizes))  # small tasks count too
     return Pairs(
         signs={n: signs[re.sub("lesser|greater", "left", n)] for n in pooling.names},
         inputs=pooling(tensor(matrix[kept])).half().numpy(),
         ends=found[kept].pairs,
         ceiling=ceiling[kept],
         is_link=is_link[kept],
-        weight=np.where(is_near, 1, 1 / SAMPLED)[kept]
-        / np.sqrt(min(sizes)),  # small ones count too
+        weight=weight[kept],
         sizes=sizes,
         links=len(links),
     )
@@ -185,11 +186,12 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     args = parser.parse_args()
     exercises = [e for e in curriculum(args.data, args.titles) if e.family not in args.without]
-    general = blank()
+    general, seen = blank(), []
     with ProcessPoolExecutor(None, get_context("spawn"), torch.set_num_threads, (1,)) as pool:
         for number, rounds in enumerate(ROUNDS, 1):
             collect = partial(collected, general=general, rounds=rounds)
-            general = fit(list(pool.map(collect, exercises, chunksize=4)))
+            seen += pool.map(collect, exercises, chunksize=4)
+            general = fit(seen)
             print(f"Pass {number} of {len(ROUNDS)} over {len(exercises)} tasks is done", flush=True)
     save(general, args.out)
 

@@ -26,6 +26,7 @@ import numpy as np
 from benchmarks.process import PATIENCE, running
 from moalign.index.bundle import read_version, write_version
 from moalign.model.evaluation.synthetic import generate
+from moalign.model.inference.storage import save
 from moalign.model.settings import Settings
 from moalign.model.training.trainer import train
 
@@ -41,7 +42,7 @@ def trained(bundle: Path, seed_share: float) -> Path:
     graphs = sample.graphs()
     columns = [graph.numbers(ids) for graph, ids in zip(graphs, sample.seeds, strict=True)]
     settings = Settings.of("default", {"text_model": "none", "picture_model": "patches"})
-    train(graphs, np.stack(columns, axis=1), settings, device="cpu").save(bundle)
+    save(train(graphs, np.stack(columns, axis=1), settings, device="cpu"), bundle)
     return bundle
 
 

@@ -29,7 +29,6 @@ from moalign.model.graph.sides import Side
 
 STRANGERS = 20_000  # pairs: enough to see a level that one in a few thousand reaches
 MOST_LINKS = 20_000  # plenty to count over
-AMPLE_LINKS = 100  # and so many outweigh the usual rates
 CONVINCING = 1.0  # log-odds over a pair picked by chance, from all but the fields that differ
 # These bring log-odds to the size of the other features: one field's, and all of a pair's.
 FIELD_SCALE, SUM_SCALE = 4, 10
@@ -102,9 +101,7 @@ class Fields(Comparison):
         }
         features = {Feature(f"fields_{k}", Sign.FOR): column for k, column in agree.items()}
         features |= {Feature(f"fields_{k}", Sign.AGAINST): column for k, column in differ.items()}
-        context = {"clean": self._cleanness, "support": np.tanh(self.support.max() / AMPLE_LINKS)}
-        for name, value in context.items():
-            features[Feature(f"fields_{name}", Sign.CONTEXT)] = np.full(len(pairs), value)
+        features[Feature("fields_clean", Sign.CONTEXT)] = np.full(len(pairs), self._cleanness)
 
         def reasons(
             pair: int, parts: Mapping[Feature, float], words: Sequence[Wording]
@@ -120,12 +117,13 @@ class Fields(Comparison):
                 lost[pair], 1e-9
             )
             telling = self.relatives.differences(levels[pair : pair + 1])[0]
+            telling[0] |= not telling.any()  # then only a firm's name can have set a ceiling
             shares += parts[CEILING] * telling / max(telling.sum(), 1)
             for field in np.flatnonzero(shares).tolist():
                 kind = "text" if self._method(field) <= Method.CODE else "value"
                 yield Evidence(kind, float(shares[field]), *item(field)[1:])  # type: ignore[arg-type]
 
-        return Compared(features, reasons, self.relatives.ceiling(levels))
+        return Compared(features, reasons, self.relatives.ceiling(levels, gains @ ~is_name))
 
     def _margin(self, weights: Floats) -> Floats:
         margin: Floats = np.clip(weights.sum(axis=1) + self.chance, -LARGEST_MARGIN, LARGEST_MARGIN)

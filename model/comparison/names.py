@@ -25,15 +25,11 @@ class Names(Similarity):
     MEASURES = ("name", "label_grams", "label_runs")  # runs are long n-grams that ignore spaces
 
     rarest: float  # the weight of a word that only one pair has; 0 if a graph has no names
-    of_organisations: bool
 
     @classmethod
     def fitted(cls, lesson: Lesson) -> Self:
-        schema = lesson.schema
-        names = [field.attributes for field in schema.fields if field.kind == "name"]
-        kinds = {schema.kinds[side][name] for own in names for side in Side for name in own[side]}
-        rarest = float(np.log(sum(schema.sizes) + UNSEEN_ENTITIES))
-        return cls(rarest * bool(names), "organisation" in kinds)
+        named = any(field.kind == "name" for field in lesson.schema.fields)
+        return cls(named * float(np.log(sum(lesson.schema.sizes) + UNSEEN_ENTITIES)))
 
     def similarities(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> dict[str, Floats]:
         if not self.rarest:
@@ -60,9 +56,6 @@ class Names(Similarity):
                 "extra_marks": np.minimum(own[:, at.EXTRA_MARKS], 1),
             }
             features |= {Feature(f"name_{side}_{k}", Sign.AGAINST): v for k, v in lacked.items()}
-        # A firm's name is shortened or added to, but one with another word is another firm's.
-        replaced = np.minimum(*(sums[:, side * at.SIDE_COLUMNS + at.RAREST_EXTRA] for side in Side))
-        features[Feature("name_of_another_firm", Sign.AGAINST)] = replaced * self.of_organisations
 
         def reasons(
             pair: int, weights: Mapping[Feature, float], words: Sequence[Wording]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moalign.model.comparison import levels as at
 from moalign.model.comparison.levels import FAR, LEVELS, MISSING
@@ -32,15 +33,14 @@ FARTHER = 3  # levels: a branch lies thirty times as far off as the usual link
 CHANGING = ("address", "postcode", "phone", "email", "position", "number")
 """One entity's values of these differ for good reasons, which says nothing of the data's care."""
 USUAL_GARBLING, PRIOR_VALUES = 0.03, 10  # before the data is heard
-RENUMBERED, SLOPPY_RENUMBERED = 0.002, 0.03  # a name's number changes: if none is reworded, or all
-MISPLACED = 0.005  # a position is that far off
+RENUMBERED, SLOPPY_RENUMBERED = 0.002, 0.03  # a name's number: if no name is reworded, or all are
+MISPLACED = 0.005  # a position
 SPREAD = 4  # one field may be garbled so many times as often as the others
-UNRELATED = (
-    0.5  # a field that differs more often than this holds different things in the two graphs
-)
+UNRELATED = 0.5  # a field that differs more often holds different things in the two graphs
 USUAL_RELATIVES, PRIOR_PAIRS = 0.01, 30  # for each link
 SHARED_CODE = 0.01  # the chance that relatives have the same code or e-mail address
 NOISE = 2  # standard deviations by which a count may exceed its expectation
+RENAMED_FIRMS, FIRMS_A_WORD_APART = 0.01, 0.03  # for each link
 
 
 @dataclass(frozen=True)
@@ -49,62 +49,50 @@ class Relatives:
     garbled: Floats  # by field: the log of the rate at which links differ so
     related: Floats  # by field: the log of the rate of relatives that do
     is_own: Bools  # by field: relatives do not share it
+    renamed: float  # the log-odds that two names, each with a word of its own, are one thing's
 
     @classmethod
     def of(cls, schema: Schema, alike: Ints, seeds: Ints) -> Self:
         """Both are levels: of the pairs that would be links but for such a field, and of seeds."""
-        kinds = [field.kind for field in schema.fields]
+        kinds, known = _kinds(schema), (alike != MISSING).sum(axis=0)
         telling = telling_levels(schema)
-        for field in np.flatnonzero(np.isin(kinds, "position")):
+        for field in np.flatnonzero(kinds == "position"):
             distances = np.append(alike[alike[:, field] != MISSING, field], 0)
             telling[field, : int(np.median(distances)) + FARTHER] = False
-        differs, known = _differ(telling, alike), (alike != MISSING).sum(axis=0)
-        counts = differs.sum(axis=0)
-        is_unrelated = (counts > UNRELATED * known) & np.isin(kinds, ("code", "date"))
-        telling[is_unrelated], differs[:, is_unrelated] = False, False
+        is_unrelated = _differ(telling, alike).sum(axis=0) > UNRELATED * known
+        telling[is_unrelated & np.isin(kinds, ("code", "date"))] = False
 
-        # Only a lone disagreement shows garbling: relatives may differ in several fields.
-        outright = differs | (alike == FAR)
-        outright[:, np.isin(kinds, CHANGING) | ~counted_fields(schema)] = False
-        is_witness = (
-            ~np.isin(kinds, CHANGING)
-            & counted_fields(schema)
-            & (outright.sum(axis=0) <= UNRELATED * known)
-        )
-        outright &= is_witness
-        lone = (outright & (differs.sum(axis=1, keepdims=True) - differs == 0)).sum(axis=0)
-        seen = known * is_witness
-        reworded = ((alike >= at.CONTAINED) & ~differs).sum(axis=0) / np.maximum(known, 1)
-        renumbered = RENUMBERED + SLOPPY_RENUMBERED * reworded
-        usual = np.where(np.isin(kinds, "name"), renumbered, USUAL_GARBLING)
-        usual[np.isin(kinds, "position")] = MISPLACED
-        others = seen.sum() - seen + PRIOR_VALUES
-        elsewhere = (lone.sum() - lone + PRIOR_VALUES * usual) / others
-        observed = (counts + PRIOR_VALUES * USUAL_GARBLING) / (known + PRIOR_VALUES)
-        in_seeds = _differ(telling, seeds).sum(axis=0) / (
-            (seeds != MISSING).sum(axis=0) + PRIOR_VALUES
-        )
-        garbled = np.minimum(observed, np.maximum(SPREAD * elsewhere, SPREAD * in_seeds))
-        garbled = np.maximum(garbled, in_seeds)
+        differs = _differ(telling, alike)
+        counts, in_seeds = differs.sum(axis=0), _rate(_differ(telling, seeds), seeds, 0)
+        most = SPREAD * np.maximum(_garbled_elsewhere(schema, alike, differs), in_seeds)
+        garbled = np.clip(_rate(differs, alike, USUAL_GARBLING), in_seeds, most)
         expected = garbled * known
         excess = np.maximum(counts - expected - NOISE * np.sqrt(expected), 0)
-        related = (excess + PRIOR_PAIRS * USUAL_RELATIVES) / (known + PRIOR_PAIRS)
-        garbled = np.where(np.isin(kinds, "identifier"), 2 * IMPOSSIBLE, np.log(garbled))
+        renamed = _rate(seeds >= at.MOSTLY, seeds, RENAMED_FIRMS) / FIRMS_A_WORD_APART
         return cls(
-            telling, garbled, np.log(related), np.isin(kinds, ("code", "identifier", "email"))
+            telling=telling,
+            garbled=np.where(kinds == "identifier", 2 * IMPOSSIBLE, np.log(garbled)),
+            related=np.log((excess + PRIOR_PAIRS * USUAL_RELATIVES) / (known + PRIOR_PAIRS)),
+            is_own=np.isin(kinds, ("code", "identifier", "email")),
+            renamed=float(np.log(renamed[0])) if _names_firms(schema) else NO_CEILING,
         )
 
     def differences(self, levels: Ints) -> Bools:
         return _differ(self.telling, levels)
 
-    def ceiling(self, levels: Ints) -> Floats:
-        """By pair: the log-odds that it is one entity rather than two relatives."""
+    def ceiling(self, levels: Ints, beside_name: Floats) -> Floats:
+        """By pair: the log-odds that it is one entity rather than two relatives.
+
+        Firms a word apart, such as General Motors and General Mills, share nothing but that name.
+        So what agrees `beside_name` does lift their ceiling.
+        """
         differs = self.differences(levels)
         likeliest = np.where(differs, self.related, -np.inf).max(axis=1, initial=-np.inf)
         own = ((levels == at.EQUAL) & self.is_own).any(axis=1)
         ceiling = differs @ self.garbled - likeliest - own * np.log(SHARED_CODE)
-        bounded: Floats = np.clip(ceiling, IMPOSSIBLE, NO_CEILING).astype(np.float32)
-        return bounded
+        of_firms = np.where(levels[:, 0] >= at.MOSTLY, self.renamed + beside_name, NO_CEILING)
+        bounded: Floats = np.clip(ceiling, IMPOSSIBLE, np.minimum(of_firms, NO_CEILING))
+        return bounded.astype(np.float32)
 
 
 def telling_levels(schema: Schema) -> Bools:
@@ -116,9 +104,51 @@ def telling_levels(schema: Schema) -> Bools:
 
 def counted_fields(schema: Schema) -> Bools:
     """A person's name counts by its parts, and not again as a whole."""
-    kinds = np.array([field.kind for field in schema.fields], str)
+    kinds = _kinds(schema)
     counted: Bools = (kinds != "name") | ("given_name" not in kinds)
     return counted
+
+
+def _garbled_elsewhere(schema: Schema, alike: Ints, differs: Bools) -> Floats:
+    """By field: how often the other fields differ outright.
+
+    Only a lone disagreement shows garbling, since relatives may differ in several fields.
+    """
+    kinds, known = _kinds(schema), (alike != MISSING).sum(axis=0)
+    outright = differs | (alike == FAR)
+    is_witness = counted_fields(schema) & ~np.isin(kinds, CHANGING)
+    is_witness &= outright.sum(axis=0) <= UNRELATED * known
+    is_lone = differs.sum(axis=1, keepdims=True) == differs
+    lone, seen = (outright & is_witness & is_lone).sum(axis=0), known * is_witness
+    reworded = ((alike >= at.CONTAINED) & ~differs).sum(axis=0) / np.maximum(known, 1)
+    usual = np.select(
+        [kinds == "name", kinds == "position"],
+        [RENUMBERED + SLOPPY_RENUMBERED * reworded, np.full(len(kinds), MISPLACED)],
+        USUAL_GARBLING,
+    )
+    rates: Floats = (lone.sum() - lone + PRIOR_VALUES * usual) / (seen.sum() - seen + PRIOR_VALUES)
+    return rates
+
+
+def _rate(holds: Bools, levels: Ints, usual: float) -> Floats:
+    """By field, among the pairs that have it."""
+    known = (levels != MISSING).sum(axis=0)
+    rates: Floats = (holds.sum(axis=0) + PRIOR_VALUES * usual) / (known + PRIOR_VALUES)
+    return rates
+
+
+def _kinds(schema: Schema) -> NDArray[np.str_]:
+    return np.array([field.kind for field in schema.fields], str)
+
+
+def _names_firms(schema: Schema) -> bool:
+    return any(
+        kinds[attribute] == "organisation"
+        for field in schema.fields
+        if field.kind == "name"
+        for kinds, attributes in zip(schema.kinds, field.attributes, strict=True)
+        for attribute in attributes
+    )
 
 
 def _differ(telling: Bools, levels: Ints) -> Bools:

@@ -230,10 +230,12 @@ class Predictor:
         log_odds = log_odds - none[unpack(keys)[0]]
         better = top(rows[linked], through.astype(np.float32), 1)
         better = better[through[better] > log_odds[rows[linked[better]]]]
-        heard, gain = rows[linked[better]], np.zeros(len(log_odds), np.float32)
-        for row, lift in zip(heard, through[better] - log_odds[heard], strict=True):
-            np.maximum.at(gain, self._sharing_picture(own, keys, row), lift)
-        return log_odds + gain, own[linked[better]]
+        lifted = log_odds.copy()
+        for row, heard in zip(rows[linked[better]], through[better], strict=True):
+            alike = self._sharing_picture(own, keys, row)
+            behind = np.maximum(log_odds[row] - log_odds[alike], 0)
+            lifted[alike] = np.maximum(lifted[alike], heard - behind)
+        return lifted, own[linked[better]]
 
     def _sharing_picture(self, own: Namesakes, keys: Ints, row: int) -> Ints:
         """That candidate, and the new entity's others that a picture cannot tell from it."""

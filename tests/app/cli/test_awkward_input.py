@@ -196,3 +196,12 @@ def test_musical_works_whose_facts_sit_behind_blank_nodes(moalign, data_folder, 
     links = {tuple(line.split("\t")[:2]) for line in moalign("export", out)[1].splitlines()[1:]}
     found, hidden = links - set(gold[::5]), set(gold) - set(gold[::5])
     assert 2 * len(found & hidden) / (len(found) + len(hidden)) >= 0.97
+
+
+def test_nothing_matches_is_an_ordinary_result(link):
+    texts = names(60)[0]
+
+    found, said = link(named("L", texts[:30]), named("R", texts[30:]))
+
+    assert not found
+    assert "Nothing matches" in said

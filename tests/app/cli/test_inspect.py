@@ -23,3 +23,11 @@ def test_inspect_shows_counts_roles_samples_and_what_was_skipped(tmp_path, capsy
 def test_an_unknown_role_is_refused(tmp_path):
     with pytest.raises(InputError, match='"name" cannot be "colour"'):
         inspect([tmp_path], roles=["name=colour"])
+
+
+def test_inspect_shows_each_columns_kind_of_field(tmp_path, capsys):
+    (table := tmp_path / "t.csv").write_text("id,surname,dob,ref\n1,Gray,1980-03-11,17\n")
+    inspect([table], roles=["ref=identifier"])
+    shown = " ".join(capsys.readouterr().out.split())
+    for column in ("surname label (family_name)", "dob date (birth_date)", "ref text (identifier)"):
+        assert column in shown

@@ -31,13 +31,20 @@ def named(folder, side, column):
     return dict(table.select("id", column).drop_nulls().rows())
 
 
-@pytest.mark.parametrize("side", ["left", "right"])
-def test_a_linked_entitys_own_label_finds_its_partner(countries, side):
-    known = countries.align_many(countries.links()[f"{side}_id"], side)
+def test_a_label_finds_the_entity_that_has_it(countries, folder):
+    labels = named(folder, "right", "name")
 
-    found = countries.encode_many([entity.label for entity in known], side)
+    found = countries.encode_many(labels.values(), "left")
 
-    assert [each.match for each in found] == [entity.match for entity in known]
+    assert [labels.get(each.match) for each in found] == list(labels.values())
+
+
+def test_a_label_of_the_callers_own_graph_finds_its_partner(countries, folder, links):
+    labels = named(folder, "left", "name")
+
+    found = countries.encode_many((labels[id] for id in links), "left")
+
+    assert [each.match for each in found] == list(links.values())
 
 
 @pytest.mark.parametrize(("side", "column"), [("left", "official_name"), ("right", "long_form")])

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 
+import moalign
+from benchmarks.generated.tables import Recipe, tables
+from benchmarks.tasks import Shape
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side
 from moalign.model.live.model import Model
@@ -70,3 +73,22 @@ def test_a_name_alone_finds_its_partner(model, gold_links):
     partners = model.version.graphs[1].numbers(b for _, b in pairs)
     assert len(pairs) >= 10
     assert np.mean([p.others[0] for p in placed] == partners) >= 0.7
+
+
+def test_the_reasons_of_two_people_are_true_of_them():
+    recipe = Recipe("people", ("first_name", "last_name", "dob", "city"), ["namesake"])
+    frames, _ = tables(recipe, Shape(80, 80, 0.7), seed=1)
+    result = moalign.link(*frames, settings={"text_model": "none", "width": 32})
+    left, right = (frame.rows_by_key("id", unique=True) for frame in frames)
+
+    said = set()
+    for entity in result.align_many(left, "left", top_k=2, explain=True):
+        assert entity.label == " ".join(left[entity.id][:2])
+        for candidate in (each for each in entity.candidates if each.label == entity.label):
+            weights = {reason.description: reason.weight for reason in candidate.evidence}
+            dates = [f"dob: {row[2]}" for row in (left[entity.id], right[candidate.id])]
+            assert weights["The names are the same"] > 0
+            assert weights.get(" agrees with ".join(dates), 1) > 0
+            assert weights.get(" differs from ".join(dates), -2) < -1
+            said |= {word for text in weights for word in text.split() if text.startswith("dob")}
+    assert said >= {"agrees", "differs"}

@@ -57,6 +57,12 @@ def test_ten_rows_are_enough(family, small):
     assert errors(run) <= 1
 
 
+def test_ten_firms_a_word_apart_are_not_linked_for_want_of_others(small):
+    recipe = Recipe("firms", ["name"], ["one word"], ["other form"], related=1)
+
+    assert errors(Run.of(generated_task(recipe, Shape(10, 10, 0.7), seed=1), small)) <= 1
+
+
 @pytest.mark.parametrize("columns", [PERSON, PERSON[:3]], ids=len)
 def test_two_lists_with_nobody_in_common_give_no_links(columns, small):
     task = generated_task(Recipe("people", columns, ["birthday"]), Shape(300, 300, 0), seed=1)
