@@ -88,6 +88,16 @@ def fitted(
     return replace(scorer, network=replace(network, first=first.numpy(), second=second.numpy()))
 
 
+def tempered(scorer: Scorer, prior: float, trust: float) -> Scorer:
+    """With log-odds only that share of the way from the general scorer's, under `prior`."""
+    network = scorer.network
+    first = network.first.copy()
+    plain = _unadapted(first)
+    plain[-1] = prior / GAIN
+    first[:, -FOLDS:] = (plain + trust * (first - plain))[:, -FOLDS:]
+    return replace(scorer, network=replace(network, first=first, second=trust * network.second))
+
+
 @torch.no_grad()
 def keep_signs(weights: Sequence[Tensor], signs: Sequence[Tensor]) -> None:
     for own, sign in zip(weights, signs, strict=True):

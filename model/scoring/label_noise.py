@@ -8,6 +8,7 @@ CHANCE_PAIRS = 4000  # forty of them lie above the last step
 STEPS = np.array([0, 0.5, 0.8, 0.95, 0.99])  # quantiles of the random pairs' scores
 DOUBTFUL = 0.5  # a seed that is more likely wrong than right
 WRONG_AT_BOTTOM = 0.8  # of the seeds that score like the lower half: a few are only hard
+NOISE = 2  # standard deviations by which a step's count may exceed the bottom's by chance
 
 
 def shuffled(seeds: Ints, seed: int) -> Ints:
@@ -31,6 +32,8 @@ def trust(scores: Floats, chance: Floats) -> Floats:
     step = (
         np.searchsorted(STEPS, np.searchsorted(np.sort(chance), scores) / len(chance), "right") - 1
     )
-    density = np.bincount(step, minlength=len(STEPS)) / np.diff(STEPS, append=1)
-    wrong: Floats = WRONG_AT_BOTTOM * density[0] / np.maximum(np.maximum.accumulate(density), 1e-9)
+    counts, widths = np.bincount(step, minlength=len(STEPS)), np.diff(STEPS, append=1)
+    even = counts[0] / widths[0]
+    density = np.maximum((counts - NOISE * np.sqrt(even * widths)) / widths, even)
+    wrong: Floats = WRONG_AT_BOTTOM * even / np.maximum(np.maximum.accumulate(density), 1e-9)
     return (1 - wrong).take(step)

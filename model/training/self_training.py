@@ -14,6 +14,7 @@ from moalign.model.findings import Validation
 from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.sides import Side
 from moalign.model.inference.matcher import Matcher
+from moalign.model.scoring.fitting import tempered
 from moalign.model.scoring.label_noise import DOUBTFUL
 from moalign.model.training.decided import Decided
 from moalign.model.training.encoding import train_encoder
@@ -32,6 +33,7 @@ FEWEST_LABELS = 12  # fewer would teach the scorer only their own accidents
 MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by heart
 FEWEST_STEPS = 0.2  # of those that the settings ask for
 LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
+SELF_TRUST = 0.45  # in a scorer that took its own links for true, and so is too sure of them
 
 
 def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
@@ -54,6 +56,9 @@ def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
         if plan.validates:
             validation = _validation(task, state.decided, is_held, encoded)
             state = replace(state, pinned=np.ones_like(is_held), decided=state.decided.promising())
+            if state.self_taught and state.is_adapted:
+                assert state.scorer
+                state = replace(state, scorer=tempered(state.scorer, state.prior, SELF_TRUST))
     task.progress("Matching", len(plans), len(plans))
 
     assert state.context and state.scorer

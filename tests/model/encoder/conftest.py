@@ -1,14 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from moalign.model.comparison.comparer import Comparer
-from moalign.model.compute.progress import silent
 from moalign.model.encoder.network import MoAlign
 from moalign.model.encoder.tokens import TRAITS, Batch, Triples
 from moalign.model.evaluation.synthetic import generate
 from moalign.model.features.content import Embedder, Sources
-from moalign.model.features.profiles import profile_graphs
 from moalign.model.graph.beliefs import Beliefs
 from moalign.model.graph.sides import Side
 from moalign.model.settings import Settings
@@ -82,16 +82,12 @@ def grounded(sample):
     """Gives the sample's (task, grounding, own codes) under some settings."""
     graphs, seeds, _ = sample
     embedder = Embedder(Sources.choose(graphs, Settings(), "cpu"), "cpu")
-    vocabulary, profiles = profile_graphs(graphs, [embedder(graph) for graph in graphs], 0)
-    beliefs = Beliefs.of(*seeds.T, np.ones(len(seeds)), (300, 300))
-    comparer = Comparer.fitted(profiles, beliefs, 0)
-    certain, forbidden = np.zeros(len(seeds), bool), np.zeros(0, np.int64)
+    plain = Task.of(graphs, [embedder(graph) for graph in graphs], seeds, Settings(), "cpu")
+    comparer = Comparer.fitted(plain.lesson(Beliefs.of(*seeds.T, np.ones(len(seeds)), (300, 300))))
 
     def make(device="cpu", **changes):
         settings = Settings(**{"width": 64, "steps": 12} | changes)
-        task = Task(
-            graphs, vocabulary, profiles, seeds, certain, forbidden, settings, device, silent
-        )
+        task = replace(plain, settings=settings, device=device)
         return task, *ground(task, comparer, seeds)
 
     return make
