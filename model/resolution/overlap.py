@@ -26,6 +26,7 @@ PRIOR_LINKS, PRIOR_SHARE, MOST_PRIOR_LINKS = 0.5, 0.04, 4
 UNPARTNERED = 0.01  # the share of a graph that is always allowed to have no partner
 PRIOR_TOLERANCE = 0.05  # log-odds
 GENERAL_ERROR = 0.1  # of the general scorer's count, on a kind of data that it has not seen
+MANY_LINKS, FAIR_SHARE = 500, 0.1  # together, more than look-alikes add up to
 
 
 class Count(NamedTuple):
@@ -103,6 +104,14 @@ def by_ratios(contest: Contest, sizes: Sequence[int]) -> tuple[float, Count]:
     prior = brentq(excess, low - PRIOR_TOLERANCE, high + PRIOR_TOLERANCE, xtol=PRIOR_TOLERANCE)
     links = contest.links(prior)
     return prior, Count(links, (GENERAL_ERROR * links) ** 2 + 1)
+
+
+def self_reliance(links: float, sizes: Sequence[int]) -> float:
+    """From 0 to 1: how far a run may go by its own links, and not by the general scorer.
+
+    A few may all be look-alikes. Thousands, in a fair share of the graph, are not.
+    """
+    return links**2 / (links**2 + (MANY_LINKS + FAIR_SHARE * min(sizes)) ** 2)
 
 
 def by_hidden_partners(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from moalign.model.compute.arrays import Bools, Floats, Ints, top
+from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.sides import both
 
 KEPT = 3  # each entity's best candidates go on to the next round
@@ -31,3 +32,7 @@ class Decided:
         for rows in both(lambda side: top(self.pairs[side], self.log_odds, KEPT)):
             kept[rows] = True
         return self[kept]
+
+    @property
+    def links(self) -> int:
+        return int((self.probability > LIKELY).sum())

@@ -28,7 +28,7 @@ FIRST_STEPS, LATER_STEPS = 60, 30  # of Adam: later rounds only adjust the score
 SHARE_LIMITS = (0.02, 0.98)  # of entities that have a partner: neither answer is ever ruled out
 FOUND = 0.99  # the sum of probabilities can only approach the number of partners
 PULL = 0.4  # toward the partners expected among the candidates, which is a rough figure itself
-UNSEEN = 0.5  # the trust in partners that the adapted scorer sees, and the general one does not
+UNSEEN_DOUBT = 0.5  # at most, of the partners that only the adapted scorer sees
 NEWS = 0.01  # the change in the number of links that is worth learning from again
 
 
@@ -149,9 +149,10 @@ def _expected(
     claimed = assignment.links
     if state.self_taught:
         shown = overlap.by_hidden_partners(holdout, pairs, log_odds, assignment, open)
-        more = UNSEEN * max(shown - partnered.mean, 0)
+        doubt = 1 - overlap.self_reliance(partnered.mean, sizes)
+        more = (1 - UNSEEN_DOUBT * doubt) * max(shown - partnered.mean, 0)
         partnered = partnered._replace(mean=partnered.mean + more)
-        links, variance = FOUND * partnered.mean, partnered.variance
+        links, variance = FOUND * partnered.mean, partnered.variance * doubt**2
     else:
         questions = holdout.questions(pairs, assignment.free)
         partnered = Count(*holdout.overlap(questions, log_odds, claimed, sizes))

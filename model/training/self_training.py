@@ -14,6 +14,7 @@ from moalign.model.findings import Validation
 from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.sides import Side
 from moalign.model.inference.matcher import Matcher
+from moalign.model.resolution.overlap import self_reliance
 from moalign.model.scoring.fitting import tempered
 from moalign.model.scoring.label_noise import DOUBTFUL
 from moalign.model.training.decided import Decided
@@ -33,7 +34,9 @@ FEWEST_LABELS = 12  # fewer would teach the scorer only their own accidents
 MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by heart
 FEWEST_STEPS = 0.2  # of those that the settings ask for
 LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
-SELF_TRUST = 0.45  # in a scorer that took its own links for true, and so is too sure of them
+SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
+GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is no longer spreading
+MOST_EXTRA_ROUNDS = 3  # more let wrong links confirm each other
 
 
 def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
@@ -52,13 +55,12 @@ def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
             del views
             release_memory()
         labels = _labels(task, state, is_held, plan) if plan.teaches else task.seeds[:0]
-        state = decide(task, state, labels, plan)
+        before, state = state.decided.links, decide(task, state, labels, plan)
         if plan.validates:
+            if state.self_taught and state.is_adapted:
+                state = _tempered(task, _spread(task, state, is_held, plan, before))
             validation = _validation(task, state.decided, is_held, encoded)
             state = replace(state, pinned=np.ones_like(is_held), decided=state.decided.promising())
-            if state.self_taught and state.is_adapted:
-                assert state.scorer
-                state = replace(state, scorer=tempered(state.scorer, state.prior, SELF_TRUST))
     task.progress("Matching", len(plans), len(plans))
 
     assert state.context and state.scorer
@@ -90,6 +92,24 @@ def opening(task: Task, guesses: Ints | None = None) -> State:
         needed = self_taught or not related
         guesses = first_links(task, task.open(task.seeds[~is_held])) if needed else task.seeds[:0]
     return State.first(task, ~is_held, guesses, self_taught)
+
+
+def _spread(task: Task, state: State, is_held: Bools, plan: Plan, before: int) -> State:
+    """Without seeds, links start from few. Go on while there are more than `before`."""
+    plan = replace(plan, wide=True, loose="search")
+    for _ in range(MOST_EXTRA_ROUNDS):
+        if state.decided.links - before <= GROWTH * before + GROWTH_NOISE:
+            break
+        before, state = state.decided.links, replace(state, decided=state.decided.promising())
+        state = learn(task, state, plan)
+        state = decide(task, state, _labels(task, state, is_held, plan), plan)
+    return state
+
+
+def _tempered(task: Task, state: State) -> State:
+    assert state.scorer
+    trust = 1 - SELF_DOUBT * (1 - self_reliance(state.overlap.mean, task.sizes))
+    return replace(state, scorer=tempered(state.scorer, state.prior, trust))
 
 
 def _encoder(task: Task, comparer: Comparer, pinned: Ints) -> tuple[Encoder, list[Floats]]:
