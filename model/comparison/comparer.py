@@ -86,6 +86,10 @@ class Findings:
         )
         return lowest
 
+    def named_after(self) -> Floats:
+        odds = (part.named_after for part in self.parts if part.named_after is not None)
+        return sum(odds, np.zeros_like(self.completeness))
+
 
 @dataclass(frozen=True)
 class Comparer:

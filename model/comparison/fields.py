@@ -35,6 +35,7 @@ FIELD_SCALE, SUM_SCALE = 4, 10
 LARGEST_SUM, LARGEST_MARGIN = 40, 10  # past which a pair is settled either way
 NAME_KINDS = ("name", "given_name", "family_name")
 PRIOR_CLEAN, PRIOR_NAMES = 0.5, 3  # the share of names that agree fully, until links show it
+NAMED_AFTER = 0.03  # names that hold an entity's and mean another thing, for each that means it
 TEXT_VERBS = {
     at.EQUAL: "agrees with",
     at.TYPO: "is a slip away from",
@@ -119,11 +120,15 @@ class Fields(Comparison):
             telling = self.relatives.differences(levels[pair : pair + 1])[0]
             telling[0] |= not telling.any()  # then only a firm's name can have set a ceiling
             shares += parts[CEILING] * telling / max(telling.sum(), 1)
-            for field in np.flatnonzero(shares).tolist():
+            for field in np.flatnonzero(shares * (levels[pair] != MISSING)).tolist():
                 kind = "text" if self._method(field) <= Method.CODE else "value"
                 yield Evidence(kind, float(shares[field]), *item(field)[1:])  # type: ignore[arg-type]
 
-        return Compared(features, reasons, self.relatives.ceiling(levels, gains @ ~is_name))
+        ceiling = self.relatives.ceiling(levels, gains @ ~is_name)
+        odds = NAMED_AFTER / (NAMED_AFTER + 1 - self._cleanness) * is_name[0]
+        return Compared(
+            features, reasons, ceiling, named_after=odds * (levels[:, 0] >= at.CONTAINED)
+        )
 
     def _margin(self, weights: Floats) -> Floats:
         margin: Floats = np.clip(weights.sum(axis=1) + self.chance, -LARGEST_MARGIN, LARGEST_MARGIN)
@@ -137,7 +142,7 @@ class Fields(Comparison):
         rates, links = self.weights.links[0], self.support[0]
         usual = sum(USUAL["name"].links[: at.CONTAINED])
         seen = rates[: at.CONTAINED].sum() * (links + PRIOR_LINKS) - usual * PRIOR_LINKS
-        return float((seen + PRIOR_CLEAN * PRIOR_NAMES) / (links + PRIOR_NAMES))
+        return min(float((seen + PRIOR_CLEAN * PRIOR_NAMES) / (links + PRIOR_NAMES)), 1)
 
     def _method(self, field: int) -> Method:
         return USUAL[self.schema.fields[field].kind].method

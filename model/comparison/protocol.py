@@ -116,6 +116,8 @@ class Compared:
     ceiling: Floats | None = None  # log-odds that no other evidence can lift a pair above
     ordinary: dict[Feature, Floats] = field(default_factory=dict)
     """A feature's value for the entities' rivals, where its reason is told against that."""
+    named_after: Floats | None = None
+    """The odds that a bare name means something named after the entity, as New Mexico is."""
 
     @property
     def weighed(self) -> list[Feature]:

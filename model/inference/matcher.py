@@ -8,7 +8,7 @@ import numpy as np
 from moalign.model.comparison.comparer import Comparer, Findings
 from moalign.model.comparison.protocol import View
 from moalign.model.comparison.wording import Wording
-from moalign.model.compute.arrays import Floats
+from moalign.model.compute.arrays import Bools, Floats
 from moalign.model.features.profiles import Profiles
 from moalign.model.findings import Evidence
 from moalign.model.scoring.reasons import reasons
@@ -52,3 +52,10 @@ def completeness(profiles: Profiles, usual: dict[str, float]) -> Floats:
     share = np.min([np.ones(len(profiles)), *shares], axis=0)
     whole: Floats = np.maximum((share - FRAGMENT) / (1 - FRAGMENT), 0).round(3).astype(np.float32)
     return whole
+
+
+def has_one_value(profiles: Profiles) -> Bools:
+    """By new entity: it has no more than that, such as a name."""
+    counts = [np.expm1(profiles.sizes[part]) for part in PARTS if part in profiles.sizes]
+    single: Bools = np.sum([np.zeros(len(profiles)), *counts], axis=0).round() <= 1
+    return single

@@ -31,7 +31,7 @@ from moalign.model.graph.graph import Graph, categories
 from moalign.model.graph.record import Ignored, Record
 from moalign.model.graph.sides import Side, oriented
 from moalign.model.inference.learned import Learned
-from moalign.model.inference.matcher import Matcher, completeness
+from moalign.model.inference.matcher import Matcher, completeness, has_one_value
 from moalign.model.inference.namesakes import Links, Namesakes
 from moalign.model.inference.newcomers import Newcomers
 from moalign.model.inference.version import Version
@@ -204,12 +204,19 @@ class Predictor:
         findings = comparer.compare(oriented(side, view, known), ends, similarities)
         heed, (free, taken) = whole * favours_free, self._counts[side.other]
         prior = np.log(PARTNERED / (free + taken * DUPLICATE**heed))
-        log_odds = matcher.log_odds(findings, prior[mine], self.device)
+        log_odds = self._log_odds(findings, profiles, mine, prior)
         if own and len(own.mine):
             log_odds, own = self._through(own, findings, pack(mine, theirs), log_odds, prior)
         weights = self.free[side.other][theirs] ** heed[mine] * masks[side.other][theirs]
         probability = normalised(mine, odds_of(log_odds) * weights)
         return Weighed(mine, theirs, log_odds, probability, prior, DUPLICATE**heed, view, own)
+
+    def _log_odds(self, findings: Findings, new: Profiles, mine: Ints, prior: Floats) -> Floats:
+        """What may be named after a candidate speaks for "no match", if a name is all there is."""
+        log_odds = self.matcher.log_odds(findings, prior[mine], self.device)
+        others = totals(mine, odds_of(log_odds) * findings.named_after(), len(prior))
+        lowered: Floats = log_odds - np.log1p(others * has_one_value(new))[mine]
+        return lowered.astype(np.float32)
 
     def _through(
         self, own: Namesakes, direct: Findings, keys: Ints, log_odds: Floats, prior: Floats
@@ -221,7 +228,7 @@ class Predictor:
         is_linked = own.partner >= 0
         rows = np.where(is_linked, find(keys, pack(own.mine, own.partner * is_linked)), -1)
         findings = own.compared(self.matcher, direct, rows)
-        through = self.matcher.log_odds(findings, prior[own.mine], self.device)
+        through = self._log_odds(findings, own.view.profiles, own.mine, prior)
         alone = UNLINKED * odds_of(through[~is_linked])
         none = np.log1p(totals(own.mine[~is_linked], alone, len(prior)))
         linked = np.flatnonzero(is_linked)

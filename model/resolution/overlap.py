@@ -13,7 +13,7 @@ from moalign.model.scoring.holdout import Holdout
 from moalign.model.scoring.odds import chance_of, odds_of
 from moalign.model.scoring.scorer import capped
 
-QUANTILE = 0.9  # high, since entities without a partner often have more free candidates
+QUANTILE = 0.8  # high, since entities without a partner often have more free candidates
 LOWEST, HIGHEST = -4.0, 3.0  # the shift of one round, in log-odds
 USUAL_SHIFT = 6.0  # how far off a scorer is that taught itself
 PROBE = 0.5  # the first shift that is tried
@@ -26,7 +26,7 @@ PRIOR_LINKS, PRIOR_SHARE, MOST_PRIOR_LINKS = 0.5, 0.04, 4
 UNPARTNERED = 0.01  # the share of a graph that is always allowed to have no partner
 PRIOR_TOLERANCE = 0.05  # log-odds
 GENERAL_ERROR = 0.1  # of the general scorer's count, on a kind of data that it has not seen
-MANY_LINKS, FAIR_SHARE = 500, 0.1  # together, more than look-alikes add up to
+MANY_LINKS, FAIR_SHARE = 1000, 0.1  # together, more than look-alikes add up to
 
 
 class Count(NamedTuple):

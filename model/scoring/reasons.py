@@ -9,7 +9,7 @@ from moalign.model.compute.arrays import Floats
 from moalign.model.findings import Evidence
 from moalign.model.scoring.scorer import Scorer, capped
 
-FAINTEST = 0.02  # log-odds that are not worth a line
+FAINTEST = 0.02  # log-odds that are not worth a line, unless it is the only one
 
 
 def reasons(
@@ -27,7 +27,7 @@ def reasons(
             evidence
             for part in findings.parts
             for evidence in part.reasons(pair, {f: weights[f] for f in part.weighed}, words)
-            if abs(evidence.weight) >= FAINTEST
         ]
-        told.append(tuple(sorted(found, key=lambda evidence: -abs(evidence.weight))))
+        found.sort(key=lambda evidence: -abs(evidence.weight))
+        told.append((*found[:1], *(each for each in found[1:] if abs(each.weight) >= FAINTEST)))
     return told

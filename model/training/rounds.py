@@ -26,9 +26,8 @@ GUESS = 0.85  # the probability of a link to start from: confident, but not sett
 FIRST_OVERLAP = 0.8  # of the smaller graph, until there is an estimate
 FIRST_STEPS, LATER_STEPS = 60, 30  # of Adam: later rounds only adjust the scorer
 SHARE_LIMITS = (0.02, 0.98)  # of entities that have a partner: neither answer is ever ruled out
-FOUND = 0.99  # the sum of probabilities can only approach the number of partners
+FOUND = 0.997  # the sum of probabilities can only approach the number of partners
 PULL = 0.4  # toward the partners expected among the candidates, which is a rough figure itself
-UNSEEN_DOUBT = 0.5  # at most, of the partners that only the adapted scorer sees
 NEWS = 0.01  # the change in the number of links that is worth learning from again
 
 
@@ -149,10 +148,10 @@ def _expected(
     claimed = assignment.links
     if state.self_taught:
         shown = overlap.by_hidden_partners(holdout, pairs, log_odds, assignment, open)
-        doubt = 1 - overlap.self_reliance(partnered.mean, sizes)
-        more = (1 - UNSEEN_DOUBT * doubt) * max(shown - partnered.mean, 0)
+        reliance = overlap.self_reliance(partnered.mean, sizes)
+        more = reliance * max(shown - partnered.mean, 0)
         partnered = partnered._replace(mean=partnered.mean + more)
-        links, variance = FOUND * partnered.mean, partnered.variance * doubt**2
+        links, variance = FOUND * partnered.mean, partnered.variance * (1 - reliance) ** 2
     else:
         questions = holdout.questions(pairs, assignment.free)
         partnered = Count(*holdout.overlap(questions, log_odds, claimed, sizes))

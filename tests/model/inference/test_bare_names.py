@@ -8,7 +8,14 @@ import pytest
 
 import moalign
 
-NONSENSE = ["asdf qwer", "Zxqvtr", "The Republic of Blorptania", "12345", "blue cheese sandwich"]
+NONSENSE = [
+    "asdf qwer",
+    "Zxqvtr",
+    "The Republic of Blorptania",
+    "12345",
+    "blue cheese sandwich",
+    "Elbkvrkg",
+]
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +69,20 @@ def test_official_names_that_rank_first_are_matched(countries, folder, links, si
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_nonsense_is_matched_with_nothing(countries, side):
     assert not any(each.match for each in countries.encode_many(NONSENSE, side))
+
+
+def test_what_is_named_after_an_entity_is_no_sure_match(countries):
+    found = countries.encode_many(["New Mexico", "Air France", "Turkey sandwich"])
+
+    assert max(each.candidates[0].probability for each in found) < 0.75
+
+
+def test_any_flag_alone_is_explained_by_pictures(countries, folder):
+    flags = [{"image": folder / "left" / file} for file in named(folder, "left", "image").values()]
+
+    found = countries.encode_many(flags[:40], top_k=2, explain=True)
+
+    assert {each.candidates[0].evidence[0].kind for each in found} == {"picture"}
 
 
 def test_entities_that_share_a_picture_come_out_near_a_tie(sample_folder, tmp_path):
