@@ -36,6 +36,7 @@ LARGEST_SUM, LARGEST_MARGIN = 40, 10  # past which a pair is settled either way
 NAME_KINDS = ("name", "given_name", "family_name")
 PRIOR_CLEAN, PRIOR_NAMES = 0.5, 3  # the share of names that agree fully, until links show it
 NAMED_AFTER = 0.03  # names that hold an entity's and mean another thing, for each that means it
+PARTS = {"given_name": "In the given name, ", "family_name": "In the family name, "}
 TEXT_VERBS = {
     at.EQUAL: "agrees with",
     at.TYPO: "is a slip away from",
@@ -110,7 +111,8 @@ class Fields(Comparison):
             def item(field: int) -> Item:
                 left, right = (words[s].facts(values[s].facts[rows[s, pair, field]]) for s in Side)
                 verb = self._verb(field, levels[pair, field], weights[pair, field] > 0)
-                return Item(abs(float(weights[pair, field])), f"{left} {verb} {right}", left, right)
+                told = f"{self._part(field)}{left} {verb} {right}"
+                return Item(abs(float(weights[pair, field])), told, left, right)
 
             learned = [part for feature, part in parts.items() if feature != CEILING]
             gain, loss = sum(p for p in learned if p > 0), sum(p for p in learned if p < 0)
@@ -146,6 +148,12 @@ class Fields(Comparison):
 
     def _method(self, field: int) -> Method:
         return USUAL[self.schema.fields[field].kind].method
+
+    def _part(self, field: int) -> str:
+        """Words for the part of a whole name that was compared, if that is the field."""
+        own, kinds = self.schema.fields[field], self.schema.kinds
+        is_split = any(kinds[s][name] != own.kind for s in Side for name in own.attributes[s])
+        return PARTS.get(own.kind, "") if is_split else ""
 
     def _verb(self, field: int, level: int, agrees: bool) -> str:
         if self._method(field) <= Method.CODE or level == EQUAL:

@@ -32,7 +32,8 @@ MISTYPED, SHORTENED, INITIAL = 0.8, 0.7, 0.6
 ONE_SLIP, TWO_SLIPS = 4, 8  # letters from which a word may have that many typing errors
 LONGEST_SPELLED = 24  # letters: longer values are compared only by their tokens
 FEWEST_INITIALS, LONGEST_ACRONYM, SHORTEST_CODE, LONGEST_ORDINAL = 2, 8, 4, 2
-WEAK, WORD, GIVEN, LETTER, GENERATION, NUMBER, CODE = map(int, Part)
+ROMANISED_SOUNDS, LATIN_SOUNDS = 2, 3  # consonants that tell a word from others
+WEAK, WORD, ROMANISED, GIVEN, LETTER, GENERATION, NUMBER, CODE = map(int, Part)
 
 # The columns of a comparison of names. Those of the right name follow those of the left.
 SHARED, SHARED_CODE, RAREST_SHARED, TOTAL, EXTRA, RAREST_EXTRA, EXTRA_MARKS, MET = range(8)
@@ -65,6 +66,8 @@ class Arrays(NamedTuple):
     character_starts: Ints
     characters: Ints
     weight: Floats
+    sound: Ints
+    sound_length: Ints
 
     @classmethod
     def of(cls, values: FieldValues) -> Self:
@@ -72,6 +75,7 @@ class Arrays(NamedTuple):
         return cls(
             *(own.starts, own.field, own.key, own.numbers, own.token_starts, own.tokens),
             *(words.hash, words.part, words.letters, words.starts, words.characters, words.weight),
+            *(words.sound, words.sound_length),
         )
 
 
@@ -331,6 +335,7 @@ def _align(a: Arrays, i: int, b: Arrays, j: int, nicknames: Ints, room: Scratch)
             if others[q] == 0 and (
                 _at_most_two(letters & ~b.letters[theirs[q]], b.letters[theirs[q]] & ~letters)
                 or part == b.part[theirs[q]] == GIVEN
+                or a.sound[mine[p]] == b.sound[theirs[q]]
             ):
                 ours[p] = others[q] = _likeness(a, mine[p], b, theirs[q], nicknames, room.distances)
                 if ours[p]:
@@ -417,6 +422,11 @@ def _likeness(a: Arrays, p: int, b: Arrays, q: int, nicknames: Ints, distances: 
         return MISTYPED
     if high > LETTER:
         return 0
+    if a.sound[p] == b.sound[q]:
+        if ROMANISED in (low, high) and a.sound_length[p] >= ROMANISED_SOUNDS:
+            return SHORTENED
+        if a.sound_length[p] >= LATIN_SOUNDS and len(x) + 1 >= len(y) >= TWO_SLIPS - 1:
+            return SHORTENED
     if low == high == GIVEN:
         key = a.hash[p] ^ b.hash[q]
         if nicknames[min(np.searchsorted(nicknames, key), len(nicknames) - 1)] == key:

@@ -3,6 +3,7 @@
 import re
 from enum import IntEnum
 from functools import lru_cache
+from itertools import groupby
 
 from moalign.model.features.spelling import romanised
 from moalign.model.readers.organisations import legal_forms
@@ -20,6 +21,8 @@ _ORDINAL = "first second third fourth fifth sixth seventh eighth ninth tenth ele
 NUMERALS = {w: str(n) for row in (_ROMAN, _COUNTED, _ORDINAL) for n, w in enumerate(row.split(), 1)}
 SPELLINGS = {"junior": "jr", "jnr": "jr", "senior": "sr", "snr": "sr", "apartment": "apt"}
 SEXES = {"m": "male", "man": "male", "f": "female", "w": "female", "woman": "female"}
+OTHER_SCRIPT = re.compile(r"[^\W\u0000-\u036f\u1e00-\u1fff\u2100-\u218f\uff00-\uff5e]")
+SOUNDS = str.maketrans("cqgbdzwf", "kkkptsvv", "aeiouyjh")  # romanisations differ in these
 
 
 class Part(IntEnum):
@@ -27,11 +30,12 @@ class Part(IntEnum):
 
     WEAK = 0  # a legal form, a title or a small word: no evidence either way
     WORD = 1
-    GIVEN = 2  # a word that has nicknames, or is one
-    LETTER = 3  # an initial, or a mark as in `Block C`
-    GENERATION = 4
-    NUMBER = 5
-    CODE = 6  # letters and digits, or too many digits to be a count
+    ROMANISED = 2  # a word from another script, which has many Latin spellings
+    GIVEN = 3  # a word that has nicknames, or is one
+    LETTER = 4  # an initial, or a mark as in `Block C`
+    GENERATION = 5
+    NUMBER = 6
+    CODE = 7  # letters and digits, or too many digits to be a count
 
 
 Token = tuple[str, Part]
@@ -61,9 +65,16 @@ def tokens_of(text: str, kind: str) -> tuple[Token, ...]:
         if words[place] not in legal_forms():
             break
         tokens[place] = words[place], Part.WEAK
+    if OTHER_SCRIPT.search(text):
+        tokens = [(w, Part.ROMANISED if part is Part.WORD else part) for w, part in tokens]
     if all(part is Part.WEAK for _, part in tokens):
         return tuple((word, Part.WORD) for word, _ in tokens)
     return tuple(tokens)
+
+
+def consonants(word: str) -> str:
+    """What its spellings have in common: `Yevgeny` has those of `Evgeniy`."""
+    return "".join(letter for letter, _ in groupby(word)).translate(SOUNDS)
 
 
 @lru_cache(maxsize=2**16)

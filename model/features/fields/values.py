@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 
 from moalign.model.compute.arrays import Floats, Ints, gathered, offsets
 from moalign.model.features.fields.pairing import Field
-from moalign.model.features.fields.tokens import Part, Token, tokens_of
+from moalign.model.features.fields.tokens import Part, Token, consonants, tokens_of
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side
 from moalign.model.readers.coordinates import read_coordinates
@@ -43,6 +43,8 @@ class Lexicon:
     hash: Ints
     part: Ints
     letters: Ints  # a bit for each character that occurs in it
+    sound: Ints  # a hash of its consonants
+    sound_length: Ints
     starts: Ints
     characters: Ints
     weight: Floats  # its rarity
@@ -53,10 +55,13 @@ class Lexicon:
         characters = np.frombuffer(b"".join(spelled), np.uint8)
         starts = np.concatenate([[0], np.cumsum([*map(len, spelled)])]).astype(np.int64)
         bits = np.int64(1) << (characters.astype(np.int64) - ord("0")) % 63
+        sounds = [consonants(word) for word, _ in tokens]
         return cls(
             hash=np.array([hash_of(word) for word, _ in tokens], np.int64),
             part=np.array([part for _, part in tokens], np.int8),
             letters=np.bitwise_or.reduceat(bits, starts[:-1]),
+            sound=np.array([*map(hash_of, sounds)], np.int64),
+            sound_length=np.array([*map(len, sounds)], np.int8),
             starts=starts,
             characters=characters,
             weight=np.zeros(len(tokens), np.float32),
