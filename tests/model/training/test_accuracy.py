@@ -18,6 +18,7 @@ from moalign.model.training.trainer import train
         ("countries", {}, 0.99, 0.96),
         ("openea-d-w", {}, 0.73, 0.77),
         ("fb15k-db15k", {}, 0.875, 0.9),
+        ("fb15k-db15k", {"seeds": 0}, 0.86, 0.88),
     ],
     ids=str,
 )
