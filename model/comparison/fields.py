@@ -21,7 +21,7 @@ from moalign.model.comparison.protocol import (
 )
 from moalign.model.comparison.relatives import Relatives, counted_fields, telling_levels
 from moalign.model.comparison.wording import Wording
-from moalign.model.compute.arrays import Floats, Ints, find, pack, top
+from moalign.model.compute.arrays import Bools, Floats, Ints, find, pack, top
 from moalign.model.features.fields.schema import Schema
 from moalign.model.features.fields.values import FieldValues
 from moalign.model.findings import Evidence
@@ -68,9 +68,11 @@ class Fields(Comparison):
         weights, usual = (MatchWeights.of(schema, each, by_chance) for each in (tally, 0 * tally))
         some = lesson.seeds[:MOST_LINKS]
         seeds = _levels(schema, values, (some[:, 0], some[:, 1]))[0]
-        relatives = Relatives.of(schema, seeds[:0], seeds)
+        is_year = _year_fields(schema, values)
+        relatives = Relatives.of(schema, seeds[:0], seeds, is_year)
         fields = cls(schema, weights, usual, relatives, tally.sum(axis=1))
-        return replace(fields, relatives=Relatives.of(schema, fields._look_alikes(lesson), seeds))
+        alike = fields._look_alikes(lesson)
+        return replace(fields, relatives=Relatives.of(schema, alike, seeds, is_year))
 
     @property
     def chance(self) -> float:
@@ -190,6 +192,14 @@ def _levels(
         return np.zeros((len(ends[0]), 0), np.int8), np.zeros((2, len(ends[0]), 0), np.int32)
     methods = np.array([USUAL[field.kind].method for field in schema.fields], np.int64)
     return field_levels(values[0], values[1], methods, ends)
+
+
+def _year_fields(schema: Schema, values: Sequence[FieldValues]) -> Bools:
+    """By field: a date that both graphs give only by its year."""
+    finer = [side.field[side.numbers[:, 0] % 1 != 0] for side in values]
+    is_date = np.array([field.kind == "date" for field in schema.fields], bool)
+    is_date[np.concatenate(finer)] = False
+    return is_date
 
 
 def _holders(values: FieldValues, rows: Ints) -> Floats:

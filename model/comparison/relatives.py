@@ -37,6 +37,7 @@ RENUMBERED, SLOPPY_RENUMBERED = 0.002, 0.03  # a name's number: if no name is re
 MISPLACED = 0.005  # a position
 SPREAD = 4  # one field may be garbled so many times as often as the others
 UNRELATED = 0.5  # a field that differs more often holds different things in the two graphs
+FEW_EDITIONS = 0.2  # of a graph: a bare year is no timestamp, so fewer pairs are rather editions
 USUAL_RELATIVES, PRIOR_PAIRS = 0.01, 30  # for each link
 SHARED_CODE = 0.01  # the chance that relatives have the same code or e-mail address
 NOISE = 2  # standard deviations by which a count may exceed its expectation
@@ -52,7 +53,7 @@ class Relatives:
     renamed: float  # the log-odds that two names, each with a word of its own, are one thing's
 
     @classmethod
-    def of(cls, schema: Schema, alike: Ints, seeds: Ints) -> Self:
+    def of(cls, schema: Schema, alike: Ints, seeds: Ints, is_year: Bools) -> Self:
         """Both are levels: of the pairs that would be links but for such a field, and of seeds."""
         kinds, known = _kinds(schema), (alike != MISSING).sum(axis=0)
         telling = telling_levels(schema)
@@ -60,6 +61,7 @@ class Relatives:
             distances = np.append(alike[alike[:, field] != MISSING, field], 0)
             telling[field, : int(np.median(distances)) + FARTHER] = False
         is_unrelated = _differ(telling, alike).sum(axis=0) > UNRELATED * known
+        is_unrelated &= ~is_year | (known > FEW_EDITIONS * min(schema.sizes))
         telling[is_unrelated & np.isin(kinds, ("code", "date"))] = False
 
         differs = _differ(telling, alike)

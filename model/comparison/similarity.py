@@ -88,7 +88,7 @@ class Similarity(Comparison):
 
 def _hubness(pairs: Pairs, name: str, side: Side) -> Floats:
     """An entity's was measured against whole ones, so a fragment is held only to its own."""
-    own = pairs.views[side].hubness[name][pairs.ends[side]]
+    own: Floats = pairs.views[side].hubness[name][pairs.ends[side]]
     if pairs.views[side.other].completeness is None:
         return own
     other = pairs.views[side.other].hubness[name][pairs.ends[side.other]]

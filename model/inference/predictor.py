@@ -252,7 +252,7 @@ class Predictor:
             return np.array([row])
         rows = np.arange(*np.searchsorted(keys, pack(np.r_[mine, mine + 1], np.zeros(2, int))))
         alike = dense_dots(pictures, pictures, theirs.repeat(len(rows)), unpack(keys[rows])[1])
-        return rows[(alike > SAME_PICTURE) | (rows == row)]
+        return np.extract((alike > SAME_PICTURE) | (rows == row), rows)
 
     def compare(self, new: Prediction, others: Sequence[Prediction]) -> tuple[Floats, Floats]:
         """The log-odds and similarity of a new entity with new entities of the other graph."""

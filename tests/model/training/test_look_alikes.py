@@ -1,11 +1,14 @@
 """Each kind of hard pair, from the generator, on draws that the general scorer never saw."""
 
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 import pytest
 
 from benchmarks.generated.tables import Recipe, generated_task
 from benchmarks.shapes import Run
-from benchmarks.tasks import Shape
+from benchmarks.tasks import Shape, disguised
 from moalign.model.graph.sides import Side
 
 PERSON = ("first_name", "last_name", "dob", "address", "city", "postcode")
@@ -68,3 +71,20 @@ def test_two_lists_with_nobody_in_common_give_no_links(columns, small):
     task = generated_task(Recipe("people", columns, ["birthday"]), Shape(300, 300, 0), seed=1)
 
     assert Run.of(task, small).wrong == 0
+
+
+def test_editions_of_other_years_are_not_linked_for_want_of_others(small):
+    task = generated_task(
+        Recipe("papers", ["title", "authors", "year"]), Shape(300, 300, 0.04), seed=1
+    )
+
+    def later(side, tables):
+        is_moved = (pl.col("attribute") == "year") & (side is Side.RIGHT)
+        moved = (pl.col("text").cast(pl.Int64, strict=False) + 2).cast(pl.String)
+        text = pl.when(is_moved).then(moved).otherwise("text")
+        return replace(tables, facts=tables.facts.with_columns(text=text))
+
+    everyone = [np.ones(300, bool)] * 2
+    run = Run.of(disguised(task, everyone, np.random.default_rng(1), change=later), small)
+
+    assert len(run.probability) == 0
