@@ -36,6 +36,7 @@ LARGEST_SUM, LARGEST_MARGIN = 40, 10  # past which a pair is settled either way
 NAME_KINDS = ("name", "given_name", "family_name")
 PRIOR_CLEAN, PRIOR_NAMES = 0.5, 3  # the share of names that agree fully, until links show it
 NAMED_AFTER = 0.03  # names that hold an entity's and mean another thing, for each that means it
+ONE_WORD = 0.25  # the share of two names that such a one leaves unshared
 PARTS = {"given_name": "In the given name, ", "family_name": "In the family name, "}
 TEXT_VERBS = {
     at.EQUAL: "agrees with",
@@ -129,10 +130,15 @@ class Fields(Comparison):
                 yield Evidence(kind, float(shares[field]), *item(field)[1:])  # type: ignore[arg-type]
 
         ceiling = self.relatives.ceiling(levels, gains @ ~is_name)
-        odds = NAMED_AFTER / (NAMED_AFTER + 1 - self._cleanness) * is_name[0]
-        return Compared(
-            features, reasons, ceiling, named_after=odds * (levels[:, 0] >= at.CONTAINED)
-        )
+        return Compared(features, reasons, ceiling, named_after=self._named_after(pairs, levels))
+
+    def _named_after(self, pairs: Pairs, levels: Ints) -> Floats | None:
+        """The likelier, the less of the names agrees, and the more rarely links are reworded."""
+        if "name" not in pairs.similarities:
+            return None
+        unshared = (1 - pairs.similarities["name"]) * (levels[:, 0] >= at.CONTAINED)
+        odds: Floats = unshared / ONE_WORD * NAMED_AFTER / (NAMED_AFTER + 1 - self._cleanness)
+        return odds
 
     def _margin(self, weights: Floats) -> Floats:
         margin: Floats = np.clip(weights.sum(axis=1) + self.chance, -LARGEST_MARGIN, LARGEST_MARGIN)

@@ -88,11 +88,12 @@ class Similarity(Comparison):
 
 def _hubness(pairs: Pairs, name: str, side: Side) -> Floats:
     """An entity's was measured against whole ones, so a fragment is held only to its own."""
-    own: Floats = pairs.views[side].hubness[name][pairs.ends[side]]
+    own = pairs.views[side].hubness[name][pairs.ends[side]]
     if pairs.views[side.other].completeness is None:
         return own
     other = pairs.views[side.other].hubness[name][pairs.ends[side.other]]
-    return other + pairs.completeness(side.other) * (own - other)
+    whole = pairs.completeness(side.other)
+    return np.asarray(other + whole * (own - other), np.float32)
 
 
 def _rivals(pairs: Pairs, name: str) -> Floats:

@@ -17,8 +17,10 @@ from moalign.model.comparison.names import FULLY
 from moalign.model.comparison.protocol import Pairs, View
 from moalign.model.comparison.wording import Wording
 from moalign.model.compute.arrays import Bools, Floats, Ints, pack, union, unpack
+from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side, oriented
-from moalign.model.inference.matcher import Matcher
+from moalign.model.inference.matcher import Matcher, has_one_value
+from moalign.model.inference.newcomers import Newcomers
 
 CANDIDATES = 8  # from each source: enough to measure hubness among
 MOSTLY_WHOLE = 0.5  # such an entity has its own evidence, and borrows only under an equal name
@@ -87,3 +89,16 @@ class Namesakes:
         views = oriented(self.side, self.view, matcher.views[self.side])
         pairs = Pairs(views, ends, comparer.beliefs, comparer.similarities(views, ends))
         return comparer.compare_through(direct, rows, pairs, words)
+
+
+def is_labelled(new: Newcomers, mine: Ints, graph: Graph, known: Ints) -> Bools:
+    """By pair: the new entity is nothing but the known one's label."""
+    is_bare = has_one_value(new.profiles)[mine]
+    if not is_bare.any():
+        return is_bare
+    asked, held = (
+        each.entities["label"].gather(rows).str.to_lowercase()
+        for each, rows in ((new.graph, mine), (graph, known))
+    )
+    is_equal: Bools = (asked == held).fill_null(False).to_numpy()
+    return is_bare & is_equal

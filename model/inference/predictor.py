@@ -32,7 +32,7 @@ from moalign.model.graph.record import Ignored, Record
 from moalign.model.graph.sides import Side, oriented
 from moalign.model.inference.learned import Learned
 from moalign.model.inference.matcher import Matcher, completeness, has_one_value
-from moalign.model.inference.namesakes import Links, Namesakes
+from moalign.model.inference.namesakes import Links, Namesakes, is_labelled
 from moalign.model.inference.newcomers import Newcomers
 from moalign.model.inference.version import Version
 from moalign.model.resolution.ranking import MOST_CANDIDATES
@@ -46,6 +46,9 @@ DUPLICATE = 0.05
 This is for a whole entity. A fragment is a question, and as likely to be about either."""
 PARTNERED = 1.0  # the odds that the other graph has what a caller asks after
 UNLINKED = 1 / 3  # the weight of a namesake without a partner: training may have missed its link
+LABEL, OWN_LABEL = 3, 9
+"""How much likelier a bare name is to mean the entity that it labels than one that it is an alias
+of; and, for a label in the caller's own graph, that entity's partner."""
 SAME_PICTURE = 0.93  # the cosine from which two files show one picture
 SUREST = 1 - 1e-6  # of a link, so that its log-odds are finite
 NO_CLAIM = 1e-6  # most pairs are less probable, and take nothing from an entity's freedom
@@ -141,7 +144,7 @@ class Predictor:
         new = Newcomers.of(side, records, known, self.relations[side], vocabulary, self.embedder)
         vectors = self.learned.encoder(side, new.profiles, self.device)
         if self.learned.matcher:
-            found = self._by_evidence(side, new.profiles, vectors, links, favours_free)
+            found = self._by_evidence(side, new, vectors, links, favours_free)
         else:
             found = self._by_vectors(side, vectors)
         similarity = dense_dots(vectors, self.vectors(side.other), found.mine, found.theirs)
@@ -180,11 +183,12 @@ class Predictor:
     def _by_evidence(
         self,
         side: Side,
-        profiles: Profiles,
+        new: Newcomers,
         vectors: Floats,
         links: Links | None,
         favours_free: bool,
     ) -> Weighed:
+        profiles, graphs = new.profiles, self.version.graphs
         matcher, blocker, masks = self.matcher, self._blockers[side.other], self.version.alignable
         comparer, whole = matcher.comparer, completeness(profiles, self._usual[side])
         view = replace(comparer.view(side, profiles).with_encoder(vectors), completeness=whole)
@@ -205,8 +209,12 @@ class Predictor:
         heed, (free, taken) = whole * favours_free, self._counts[side.other]
         prior = np.log(PARTNERED / (free + taken * DUPLICATE**heed))
         log_odds = self._log_odds(findings, profiles, mine, prior)
+        log_odds += np.log(LABEL) * is_labelled(new, mine, graphs[side.other], theirs)
         if own and len(own.mine):
-            log_odds, own = self._through(own, findings, pack(mine, theirs), log_odds, prior)
+            favour = np.log(np.where(own.partner >= 0, OWN_LABEL, LABEL))
+            favour *= is_labelled(new, own.mine, graphs[side], own.known)
+            keys_of_pairs = pack(mine, theirs)
+            log_odds, own = self._through(own, favour, findings, keys_of_pairs, log_odds, prior)
         weights = self.free[side.other][theirs] ** heed[mine] * masks[side.other][theirs]
         probability = normalised(mine, odds_of(log_odds) * weights)
         return Weighed(mine, theirs, log_odds, probability, prior, DUPLICATE**heed, view, own)
@@ -219,7 +227,13 @@ class Predictor:
         return lowered.astype(np.float32)
 
     def _through(
-        self, own: Namesakes, direct: Findings, keys: Ints, log_odds: Floats, prior: Floats
+        self,
+        own: Namesakes,
+        favour: Floats,
+        direct: Findings,
+        keys: Ints,
+        log_odds: Floats,
+        prior: Floats,
     ) -> tuple[Floats, Namesakes]:
         """The log-odds after the namesakes have spoken, and those that were heard.
 
@@ -228,7 +242,7 @@ class Predictor:
         is_linked = own.partner >= 0
         rows = np.where(is_linked, find(keys, pack(own.mine, own.partner * is_linked)), -1)
         findings = own.compared(self.matcher, direct, rows)
-        through = self._log_odds(findings, own.view.profiles, own.mine, prior)
+        through: Floats = self._log_odds(findings, own.view.profiles, own.mine, prior) + favour
         alone = UNLINKED * odds_of(through[~is_linked])
         none = np.log1p(totals(own.mine[~is_linked], alone, len(prior)))
         linked = np.flatnonzero(is_linked)
