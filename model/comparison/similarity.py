@@ -92,10 +92,9 @@ def _hubness(pairs: Pairs, name: str, side: Side) -> Floats:
     if pairs.views[side.other].completeness is None:
         return own
     other = pairs.views[side.other].hubness[name][pairs.ends[side.other]]
-    whole = pairs.completeness(side.other)
-    return np.asarray(other + whole * (own - other), np.float32)
+    return other + pairs.completeness(side.other) * (own - other)
 
 
 def _rivals(pairs: Pairs, name: str) -> Floats:
     mean = (_hubness(pairs, name, Side.LEFT) + _hubness(pairs, name, Side.RIGHT)) / 2
-    return mean * (pairs.similarities[name] != 0)
+    return np.where(pairs.similarities[name] != 0, mean, 0)
