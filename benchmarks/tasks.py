@@ -98,7 +98,8 @@ def shaped_task(folder: Path, shape: Shape, split: int, seeds: int = 0) -> Task:
     rng = np.random.default_rng(split)
     links = one_to_one(rng.permutation(links))
     scale = min(1, len(links) / (shape.left + shape.right - shape.links))
-    left, right, _ = shape = Shape(int(scale * shape.left), int(scale * shape.right), shape.overlap)
+    left, right = (max(int(scale * size), 1) for size in (shape.left, shape.right))
+    shape = Shape(left, right, shape.overlap)
     shared = links[: shape.links]
     members = links[:left, 0], np.r_[shared, links[left : left + right - len(shared)]][:, 1]
     kept = [np.isin(np.arange(len(graphs[side])), members[side]) for side in Side]
