@@ -26,6 +26,7 @@ from moalign.model.compute.adam import Adam
 from moalign.model.compute.arrays import Bools, Floats, Ints, pack, top
 from moalign.model.compute.tensors import tensor
 from moalign.model.features.content import Embedder, Sources
+from moalign.model.graph.sides import ONE_TO_ONE
 from moalign.model.resolution.assignment import Assignment
 from moalign.model.resolution.overlap import Contest, by_ratios, prior_for
 from moalign.model.scoring.fitting import keep_signs
@@ -151,12 +152,12 @@ def _surroundings(task: Pairs, ratios: Floats | None) -> Floats:
     The prior starts from the true overlap, and is then the one that a run would estimate. Else
     links that are made where there are none would cost the network nothing.
     """
-    prior, usable = prior_for(task.links, task.sizes, False), np.ones(len(task.weight), bool)
+    prior, usable = prior_for(task.links, task.sizes, ONE_TO_ONE), np.ones(len(task.weight), bool)
     if ratios is None:
         return np.outer([prior, 0], usable)
-    contest = Contest.of(task.ends, ratios, task.ceiling, usable, False)
+    contest = Contest.of(task.ends, ratios, task.ceiling, usable, ONE_TO_ONE)
     prior = by_ratios(contest, task.sizes)[0]
-    free = Assignment.of(*task.ends, capped(ratios + prior, task.ceiling), usable, False).free
+    free = Assignment.of(*task.ends, capped(ratios + prior, task.ceiling), usable, ONE_TO_ONE).free
     return np.stack([prior * usable, np.log(free).sum(axis=0)])
 
 

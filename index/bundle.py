@@ -59,6 +59,14 @@ def current_version(bundle: Path) -> str:
     return version
 
 
+def previous_version(bundle: Path) -> str | None:
+    """The id of the version that was in use before the current one, if there was one."""
+    current = current_version(bundle)
+    numbers = _versions(bundle)
+    older = (version for version in numbers if numbers[version] < numbers.get(current, 0))
+    return max(older, key=numbers.__getitem__, default=None)
+
+
 def read_version(bundle: Path, version: str | None = None) -> Contents:
     """Check every file of a version, by default the current one, and map it into memory.
 

@@ -16,21 +16,28 @@ from typing import Literal
 
 from moalign.index.errors import MoAlignError
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 LOCK_TIMEOUT = 30.0  # seconds to wait for another process
 
 _CHANGE_COUNTER = 24  # its offset in the header: SQLite's file format, section 1.3.6
 _SCHEMA = """
 CREATE TABLE changes (
     position INTEGER PRIMARY KEY,
-    kind TEXT NOT NULL CHECK (kind IN ('entity', 'decision')),
+    kind TEXT NOT NULL CHECK (kind IN ('entity', 'decision', 'left', 'right')),
     first TEXT NOT NULL,
     second TEXT NOT NULL,
     value TEXT
 )"""
+_UPGRADE = (  # version 1 has the same columns and fewer kinds, so it is read as it is
+    "ALTER TABLE changes RENAME TO earlier",
+    _SCHEMA,
+    "INSERT INTO changes SELECT * FROM earlier",
+    "DROP TABLE earlier",
+)
 _INSERT = "INSERT INTO changes VALUES (?, ?, ?, ?, ?)"
 
-Kind = Literal["entity", "decision"]
+Kind = Literal["entity", "decision", "left", "right"]
+DECISIONS: tuple[Kind, ...] = ("decision", "left", "right")
 
 
 class JournalError(MoAlignError):
@@ -44,6 +51,8 @@ class DiskFullError(JournalError):
 @dataclass(frozen=True)
 class Change:
     """A new value for an entity (graph, id) or a decision (left id, right id). None removes it.
+
+    A decision on two entities of one graph has that graph as its kind.
 
     `position` is the time in microseconds, raised if need be so that it always grows. Unlike a
     counter, it tells the rows of one journal from those of another.
@@ -86,9 +95,14 @@ class Journal:
 
     def append(self, kind: Kind, first: str, second: str, value: str | None) -> int:
         """Record a change, and return its position once it is on the disk."""
-        with self._transaction() as (database, last):
-            position = max(last + 1, time.time_ns() // 1000)
-            database.execute(_INSERT, (position, kind, first, second, value))
+        return self.extend([(kind, first, second, value)])
+
+    def extend(self, changes: Sequence[tuple[Kind, str, str, str | None]]) -> int:
+        """Record changes, all or none, and return the last one's position."""
+        with self._transaction() as (database, position):
+            for change in changes:
+                position = max(position + 1, time.time_ns() // 1000)
+                database.execute(_INSERT, (position, *change))
         return position
 
     def adopt(self, changes: Sequence[Change]) -> None:
@@ -103,12 +117,13 @@ class Journal:
         query = "SELECT * FROM changes WHERE position > ? ORDER BY position LIMIT ?"
         return self._read(query, position, limit)
 
-    def latest(self, kind: Kind, until: int) -> list[Change]:
+    def latest(self, kinds: Sequence[Kind], until: int) -> list[Change]:
         """The last change to each entity or pair, as of a position, in order."""
-        query = """
+        query = f"""
             SELECT max(position), kind, first, second, value FROM changes
-            WHERE kind = ? AND position <= ? GROUP BY first, second ORDER BY 1"""
-        return self._read(query, kind, until)[0]
+            WHERE kind IN ({", ".join("?" * len(kinds))}) AND position <= ?
+            GROUP BY kind, first, second ORDER BY 1"""
+        return self._read(query, *kinds, until)[0]
 
     def end(self) -> int:
         """The position of the last change; 0 if there is none."""
@@ -129,8 +144,9 @@ class Journal:
         with self._writing, self._connect("write to") as database:
             database.execute("PRAGMA synchronous = EXTRA")
             database.execute("BEGIN IMMEDIATE")
-            if not self._has_schema(database):
-                database.execute(_SCHEMA)
+            if (version := self._schema_version(database)) < SCHEMA_VERSION:
+                for statement in _UPGRADE if version else [_SCHEMA]:
+                    database.execute(statement)
                 database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
             (last,) = database.execute("SELECT max(position) FROM changes").fetchone()
             yield database, last or 0
@@ -141,17 +157,17 @@ class Journal:
             return [], b""
         with self._connect("read") as database:
             database.execute("BEGIN")  # no commit can come between the rows and the stamp
-            rows = database.execute(query, parameters) if self._has_schema(database) else ()
+            rows = database.execute(query, parameters) if self._schema_version(database) else ()
             return [Change(*row) for row in rows], self.stamp()
 
-    def _has_schema(self, database: sqlite3.Connection) -> bool:
+    def _schema_version(self, database: sqlite3.Connection) -> int:
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > SCHEMA_VERSION:
             raise JournalError(
                 f"{self._path} has schema version {version}, and this MoAlign reads up to "
                 f"version {SCHEMA_VERSION}. Upgrade MoAlign."
             )
-        return bool(version)
+        return int(version)
 
     @contextmanager
     def _connect(self, purpose: str) -> Iterator[sqlite3.Connection]:

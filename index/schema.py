@@ -34,6 +34,9 @@ TABLES = {
     "rows": {"id": pl.String, "row": pl.Struct},
 }
 """Each side has them all, as `left.entities` and so on."""
+SIDE_ARRAYS = {"cluster": np.int64, "cluster_probability": np.float32}
+POOL_MEMBERS = {"id": pl.String, "source": pl.String, "own_id": pl.String}
+"""`pool.members`. A pool has no right side: its candidates are of the left graph at both ends."""
 
 ARRAYS = {
     "seeds": np.integer,
@@ -65,8 +68,11 @@ MANIFEST = {
     | dict.fromkeys(("embed", "text_width", "picture_width")),
     "left": _SIDE,
     "right": _SIDE,
+    "pool": None,  # the names of the sources, unless there are two
     "summary": {
         **dict.fromkeys(("entities", "seeds", "links", "overlap", "warnings", "device", "seconds")),
+        **dict.fromkeys(("clusters", "largest_cluster")),
+        "sources": [("name", "entities", "duplicates")],
         "validation": ("pairs", "hits_at_1", "hits_at_10", "mrr"),
         "expected": _ESTIMATE,
         "by_threshold": [_ESTIMATE],
@@ -92,14 +98,21 @@ def no_rows() -> pl.DataFrame:
     return pl.DataFrame(schema={"id": pl.String, "row": pl.Struct({"id": pl.String})})
 
 
+def sides_of(manifest: Mapping[str, Any]) -> tuple[str, ...]:
+    return SIDES[:1] if manifest["pool"] else SIDES
+
+
 def departures(contents: Contents) -> Iterator[str]:
     """Each way in which `contents` is not of this format."""
     yield from _misshapen(contents.manifest, MANIFEST, "manifest")
     arrays: dict[str, Any] = dict(ARRAYS)
-    for side in SIDES:
+    sides = sides_of(contents.manifest)
+    for side in sides:
+        arrays |= {f"{side}.{name}": kind for name, kind in SIDE_ARRAYS.items()}
         for name in contents.manifest[side]["vectors"] or ():
             arrays |= {f"{side}.{name}.{part}": kind for part, kind in VECTOR_ARRAYS.items()}
-    tables = {f"{side}.{name}": columns for side in SIDES for name, columns in TABLES.items()}
+    tables = {f"{side}.{name}": columns for side in sides for name, columns in TABLES.items()}
+    tables |= {"pool.members": POOL_MEMBERS} if contents.manifest["pool"] else {}
     held = {*contents.arrays, *contents.tables, *contents.indexes}
     owned = {name for name in held if not name.startswith(DERIVED)}
     yield from (f"{name} is missing or unknown" for name in owned ^ {*arrays, *tables})

@@ -1,7 +1,8 @@
-"""Find the entities that two knowledge graphs or tables share. See docs/python.md.
+"""Find the entities that are the same, in knowledge graphs or tables. See docs/python.md.
 
     result = moalign.link(left, right)
     result.joined()
+    moalign.dedupe(table).clusters()
 
 Each name is imported when it is first used, so that importing the package is instant.
 """
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from moalign.client import Client, ServiceError
     from moalign.index.errors import BundleError, MoAlignError
-    from moalign.linking import link, open
+    from moalign.linking import dedupe, link, open
     from moalign.model.errors import InputError
     from moalign.model.live.errors import NotFoundError
     from moalign.result import Result
@@ -25,6 +26,7 @@ __all__ = [
     "NotFoundError",
     "Result",
     "ServiceError",
+    "dedupe",
     "link",
     "open",
 ]
@@ -37,6 +39,7 @@ _HOMES = {
     "NotFoundError": "model.live.errors",
     "Result": "result",
     "ServiceError": "client",
+    "dedupe": "linking",
     "link": "linking",
     "open": "linking",
 }

@@ -21,6 +21,7 @@ from moalign.model.live.errors import NotFoundError
 from moalign.model.live.results import (
     DEFAULT_TOP_K,
     Alignment,
+    Cluster,
     Decision,
     Encoding,
     Evaluation,
@@ -61,6 +62,9 @@ class Client:
 
     def links(self, top: int | None = None, min_probability: float = 0) -> Table:
         return self._table("links", top=top, min_probability=min_probability)
+
+    def clusters(self, min_probability: float = 0) -> Table:
+        return self._table("clusters", min_probability=min_probability)
 
     def joined(self, min_probability: float = 0) -> Table:
         return self._table("joined", min_probability=min_probability)
@@ -120,12 +124,28 @@ class Client:
     def evaluate(self, pairs: Table | Iterable[tuple[object, object]]) -> Evaluation:
         return _typed(Evaluation, self._post("/evaluate", {"pairs": id_pairs(pairs)}))
 
-    def decide(self, left: object, right: object, verdict: Verdict) -> Decision:
-        decision = {"left": as_id(left), "right": as_id(right), "verdict": verdict}
-        return _typed(Decision, self._post("/decisions", decision))
+    def decide(
+        self, left: object, right: object, verdict: Verdict, within: GraphName | None = None
+    ) -> Decision:
+        pair = {"left": as_id(left), "right": as_id(right), "within": within}
+        return _typed(Decision, self._post("/decisions", pair | {"verdict": verdict}))
 
-    def undo(self, left: object, right: object) -> None:
-        self._ask("DELETE", "/decisions", params={"left": as_id(left), "right": as_id(right)})
+    def undo(self, left: object, right: object, within: GraphName | None = None) -> None:
+        pair = {"left": as_id(left), "right": as_id(right)}
+        self._ask("DELETE", "/decisions", params=pair | ({"within": within} if within else {}))
+
+    def split(self, id: object, graph: GraphName | None = None) -> Cluster:
+        return _typed(Cluster, self._post("/clusters/split", {"id": as_id(id), "graph": graph}))
+
+    def merge(
+        self,
+        id: object,
+        other: object,
+        graph: GraphName | None = None,
+        other_graph: GraphName | None = None,
+    ) -> Cluster:
+        query = {"id": as_id(id), "other": as_id(other), "graph": graph, "other_graph": other_graph}
+        return _typed(Cluster, self._post("/clusters/merge", query))
 
     def close(self) -> None:
         self._http.close()

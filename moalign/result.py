@@ -16,14 +16,18 @@ from moalign.display import Summary
 from moalign.frames import Library, Table, as_id, as_library, id_pairs
 from moalign.index.bundle import journal_path
 from moalign.index.journal import Journal
+from moalign.model.errors import InputError
 from moalign.model.graph.sides import Side
 from moalign.model.inference.storage import save
+from moalign.model.inference.version import UNSAVED
 from moalign.model.live.aligner import REPLAY_BATCH, Aligner
+from moalign.model.live.diff import last_changes
 from moalign.model.live.model import Model
 from moalign.model.live.results import (
     DEFAULT_TOP_K,
     SIDES,
     Alignment,
+    Cluster,
     Decision,
     Encoding,
     Evaluation,
@@ -34,7 +38,7 @@ from moalign.model.readers.rows import record_from
 
 
 class Result:
-    """Made by `moalign.link` and `moalign.open`.
+    """Made by `moalign.link`, `moalign.dedupe` and `moalign.open`.
 
     Once it has a bundle, a decision is on the disk when `decide` returns. Before, `save` keeps it.
     """
@@ -60,8 +64,15 @@ class Result:
         check_count("top", top)
         return self._table("links", top, min_probability)
 
+    def clusters(self, min_probability: float = 0) -> Table:
+        """A row for each entity, with its cluster. One that is less sure than that stands alone."""
+        return self._table("clusters", None, min_probability)
+
     def joined(self, min_probability: float = 0) -> Table:
-        """Both tables side by side, with the probability. A row without a link stands alone."""
+        """Both tables side by side, with the probability. A row without a link stands alone.
+
+        After `dedupe`, it is the rows that were given, with their clusters.
+        """
         return self._table("joined", None, min_probability)
 
     def unmatched(self, min_probability: float = 0) -> Table:
@@ -81,9 +92,7 @@ class Result:
     ) -> Alignment:
         """An entity's counterpart. `graph` is needed only if both graphs have the id."""
         check_count("top_k", top_k)
-        return self._current().align(
-            as_id(id), None if graph is None else _side(graph), top_k, explain
-        )
+        return self._current().align(as_id(id), _side_if_given(graph), top_k, explain)
 
     def align_many(
         self,
@@ -122,14 +131,37 @@ class Result:
         """Scores against pairs of a left and a right id that are known to be true."""
         return self._current().evaluate(id_pairs(pairs))
 
-    def decide(self, left: object, right: object, verdict: Verdict) -> Decision:
-        """Overrule the model on a pair: "same" or "different"."""
+    def decide(
+        self, left: object, right: object, verdict: Verdict, within: GraphName | None = None
+    ) -> Decision:
+        """Overrule the model on a pair: "same" or "different". `within` is the graph of both."""
         check_choice("verdict", verdict, Verdict)
-        return self._current().decide(as_id(left), as_id(right), verdict)
+        return self._current().decide(as_id(left), as_id(right), verdict, _side_if_given(within))
 
-    def undo(self, left: object, right: object) -> None:
+    def undo(self, left: object, right: object, within: GraphName | None = None) -> None:
         """Leave a pair to the model again."""
-        self._current().undo(as_id(left), as_id(right))
+        self._current().undo(as_id(left), as_id(right), _side_if_given(within))
+
+    def split(self, id: object, graph: GraphName | None = None) -> Cluster:
+        """Take an entity out of its cluster."""
+        return self._current().split(as_id(id), _side_if_given(graph))
+
+    def merge(
+        self,
+        id: object,
+        other: object,
+        graph: GraphName | None = None,
+        other_graph: GraphName | None = None,
+    ) -> Cluster:
+        """Make one cluster of two entities' clusters."""
+        sides = _side_if_given(graph), _side_if_given(other_graph)
+        return self._current().merge(as_id(id), as_id(other), *sides)
+
+    def diff(self) -> Table:
+        """The links and clusters that its bundle's last training changed."""
+        if self._aligner.version.id == UNSAVED:
+            raise InputError("This result is in no bundle, so there is nothing to compare.")
+        return as_library(last_changes(self._bundle), self._library)
 
     def save(self, bundle: str | os.PathLike[str]) -> None:
         """Write it with its decisions, as a bundle's next version. Later decisions go there too."""
@@ -161,9 +193,14 @@ class Result:
     def _table(self, content: Content, top: int | None, min_probability: float) -> Table:
         check_probability(min_probability)
         table = table_of(self._current(), content, top, min_probability)
-        for side in Side if content == "links" else ():
-            with suppress(pl.exceptions.PolarsError):  # an added entity's id may be no number
-                table = table.with_columns(table[f"{side}_id"].cast(self._id_type(side)))
+        ids = {
+            "links": {"left_id": [Side.LEFT], "right_id": [Side.RIGHT]},
+            "clusters": {"id": [*Side]},
+        }
+        for name, sides in ids.get(content, {}).items():
+            if len(types := {self._id_type(side) for side in sides}) == 1:
+                with suppress(pl.exceptions.PolarsError):  # an added entity's id may be no number
+                    table = table.with_columns(table[name].cast(types.pop()))
         return as_library(table, self._library)
 
     def _id_type(self, side: Side) -> pl.DataType:
@@ -177,3 +214,7 @@ class Result:
 def _side(graph: GraphName) -> Side:
     check_choice("graph", graph, GraphName)
     return SIDES[graph]
+
+
+def _side_if_given(graph: GraphName | None) -> Side | None:
+    return None if graph is None else _side(graph)

@@ -63,13 +63,22 @@ class Validation:
 
 
 @dataclass(frozen=True)
+class SourceCounts:
+    """One of the graphs or tables that were given."""
+
+    name: str
+    entities: int
+    duplicates: int | None  # entities that repeat another of it; None if it was taken to have none
+
+
+@dataclass(frozen=True)
 class Summary:
     """The end of a training run."""
 
-    entities: tuple[int, int]
+    entities: tuple[int, int]  # left and right; unless there are two sources, all are left
     seeds: int
     links: int  # accepted, seeds apart
-    overlap: float  # the expected number of unseeded entities that have a partner
+    overlap: float  # the expected number of true links that are no seeds
     validation: Validation | None  # None without seeds
     expected: Estimate | None  # of the accepted links; None without the matcher
     by_threshold: tuple[Estimate, ...]
@@ -78,3 +87,6 @@ class Summary:
     warnings: tuple[str, ...]
     device: str
     seconds: float
+    sources: tuple[SourceCounts, ...]
+    clusters: int  # of two entities or more
+    largest_cluster: int

@@ -72,6 +72,7 @@ class Settings(BaseModel):
 
     matcher: bool = True
     rounds: int = Field(5, ge=3, le=100)
+    duplicates: Literal["auto", "none", "left", "right", "all"] = "auto"
     many_to_one: bool = False
     exact_search: bool = False
 
@@ -83,7 +84,13 @@ class Settings(BaseModel):
             raise ValueError("whole_sequence needs role_width equal to width")
         if not self.alpha + self.beta:
             raise ValueError("alpha and beta cannot both be 0")
+        if self.many_to_one and self.duplicates not in ("auto", "left"):
+            raise ValueError("many_to_one means duplicates=left, so give only one of them")
         return self
+
+    @property
+    def stated_duplicates(self) -> str:
+        return "left" if self.many_to_one else self.duplicates
 
     @classmethod
     def of(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from moalign.app.cli import demo, evaluate, export, inspect, serve, train
+from moalign.app.cli import demo, diff, evaluate, export, inspect, serve, train
 from moalign.app.cli.inputs import FLAGS
 from moalign.app.cli.terminal import note, say
 from moalign.index.errors import MoAlignError
@@ -26,6 +26,7 @@ for command in (
     train.train,
     evaluate.evaluate,
     export.export,
+    diff.diff,
     serve.serve,
 ):
     cli.command()(command)
@@ -45,7 +46,7 @@ def _moalign(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Find the entities that two knowledge graphs or tables share."""
+    """Find the entities that are the same, across knowledge graphs or tables, or within one."""
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,10 +51,10 @@ def evaluate(
     if as_json:
         say(json.dumps(asdict(evaluation)))
     else:
-        _show(evaluation)
+        _show(evaluation, any(aligner.version.duplicates))
 
 
-def _show(result: "Evaluation") -> None:
+def _show(result: "Evaluation", has_duplicates: bool) -> None:
     rankings = {
         "Whole graph": result if result.count else None,
         "Paper's protocol": result.paper,
@@ -68,6 +68,13 @@ def _show(result: "Evaluation") -> None:
             if s
         ],
     )
+    if has_duplicates:
+        say()
+        scores = {"Pairwise": result.pairwise, "B-cubed": result.b_cubed}
+        table(
+            ["Clusters of the entities named", "Precision", "Recall", "F1"],
+            [[name, *(f"{x:.1%}" for x in astuple(s))] for name, s in scores.items()],
+        )
     if not result.sample:
         remark("Every pair was a seed or a decision, so this says nothing about new links.")
         return

@@ -7,7 +7,6 @@ import typer
 
 from moalign.app.cli import inputs
 from moalign.app.cli.terminal import say, table
-from moalign.model.errors import InputError
 
 if TYPE_CHECKING:
     from moalign.model.readers.options import ReadOptions
@@ -20,26 +19,24 @@ ROWS = 40  # of columns or attributes; a knowledge graph may have thousands
 def inspect(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", help="One graph, two, or a folder that holds both."),
+        typer.Argument(metavar="PATH...", help="Graphs or tables, or a folder that holds two."),
     ],
     seeds: Annotated[Path | None, typer.Option(help="Also check these seeds.")] = None,
     *,
     options: "ReadOptions",
 ) -> None:
     """Show how your files are read, without training."""
-    from moalign.model.graph.sides import Side
-    from moalign.model.readers.read import locate_sides, read_sources
+    from moalign.model.readers.read import inputs_of, locate_sides, read_sources
     from moalign.model.readers.seeds import read_seeds
 
-    sides = locate_sides(paths) or paths
-    if len(sides) > 2 or (len(sides) < 2 and (seeds or options.edges[Side.RIGHT])):
-        raise InputError("Give one graph or two; --seeds and --right-edges need two.")
-    sources = read_sources(sides, options)
-    for side, path, source in zip(Side, sides, sources, strict=False):
-        say(f"{str(side).title()}: {path}" if len(sides) > 1 else str(path))
+    places = locate_sides(paths) or paths
+    sources = read_sources(places, options)
+    titles = ("Left: ", "Right: ") if len(places) == 2 else [""] * len(places)
+    for title, path, source in zip(titles, places, sources, strict=True):
+        say(f"{title}{path}")
         _show(source)
     if seeds:
-        found = read_seeds(seeds, (sources[0].graph, sources[1].graph), options)
+        found = read_seeds(seeds, inputs_of(places, sources).graphs, options)
         say(f"Seeds: {len(found.pairs):,}")
         for note in found.notes:
             say(f"- {note}")

@@ -1,5 +1,6 @@
 """`moalign train`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from moalign.app.cli import inputs
 from moalign.app.cli.options import Device
 from moalign.app.cli.startup import preloading
 from moalign.app.cli.terminal import note, progress_display, remark, say
+from moalign.index.errors import BundleError
 from moalign.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,8 +22,9 @@ def train(
     graphs: Annotated[
         list[Path],
         typer.Argument(
-            metavar="LEFT RIGHT",
-            help="Two graphs, each a file or a folder. Or one folder that holds both.",
+            metavar="SOURCE...",
+            help="Graphs or tables, each a file or a folder: two to link, one to find the "
+            "duplicates in, or three and more. One folder may hold both of two.",
         ),
     ],
     out: Annotated[
@@ -46,9 +49,9 @@ def train(
     *,
     options: "ReadOptions",
 ) -> None:
-    """Align two graphs, and save the result as a bundle."""
+    """Find the entities that are the same, and save the result as a bundle."""
     from moalign.app.export.summary import describe
-    from moalign.index.bundle import check_target
+    from moalign.index.bundle import check_target, previous_version
     from moalign.model.readers.job import check_paths, read_job
     from moalign.model.settings import Settings
 
@@ -60,14 +63,22 @@ def train(
     with preloading("moalign.model.live.pipeline"):
         job = read_job(graphs, seeds, options)
         remark(*job.notes)
+    from moalign.model.live.diff import changes as changes_between
+    from moalign.model.live.diff import counts
+    from moalign.model.live.model import Model
     from moalign.model.live.pipeline import run
 
     with progress_display() as progress:
-        version = run(
+        predictor = run(
             job, settings, out, device=device, ray=ray, progress=progress, remark=remark
-        ).version
+        )
+    version = predictor.version
     say(describe(version.summary))
     say(f"Saved as version {version.id} of {out}.")
+    with suppress(BundleError):  # the version before may be damaged
+        if earlier := previous_version(out):
+            found = changes_between(Model.open(out, earlier, "cpu"), Model.of(predictor))
+            say(f"Since the last training: {counts(found, version)}. `moalign diff` lists them.")
 
 
 def _key_and_value(change: str) -> tuple[str, str]:

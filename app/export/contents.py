@@ -10,7 +10,8 @@ if TYPE_CHECKING:  # it imports torch
     from moalign.model.live.aligner import Aligner
 
 
-Content = Literal["links", "joined", "unmatched", "embeddings"]
+Content = Literal["links", "clusters", "joined", "unmatched", "embeddings"]
+Written = Content | Literal["changes"]
 
 
 def table_of(
@@ -23,6 +24,8 @@ def table_of(
     match content:
         case "links":
             return aligner.links(top, min_probability)
+        case "clusters":
+            return aligner.clusters(min_probability)
         case "joined":
             return aligner.joined(min_probability)
         case "unmatched":
@@ -34,8 +37,11 @@ def table_of(
 def unmatched(aligner: "Aligner", min_probability: float | None = None) -> pl.DataFrame:
     """The entities that the links exported at this `min_probability` leave out."""
     links, kept = aligner.links(), aligner.links(min_probability=min_probability)
+    if aligner.version.pool:  # a link is listed from one end alone
+        turned = {"left_id": "right_id", "left_label": "right_label"}
+        links, kept = (pl.concat([each, each.with_columns(**turned)]) for each in (links, kept))
     parts = []
-    for side in Side:
+    for side in aligner.version.nodes.sides:
         weak = links.join(kept, on=f"{side}_id", how="anti")
         weak = weak.select(id=f"{side}_id", label=f"{side}_label").unique()
         parts.append(_of_side(pl.concat([aligner.unmatched(side), weak]), side))
@@ -44,7 +50,7 @@ def unmatched(aligner: "Aligner", min_probability: float | None = None) -> pl.Da
 
 def embeddings(aligner: "Aligner") -> pl.DataFrame:
     parts = []
-    for side in Side:
+    for side in aligner.version.nodes.sides:
         names, vectors = aligner.embeddings(side)
         table = names.with_columns(
             entity_embedding=pl.Series(vectors[:, 0]), context_embedding=pl.Series(vectors[:, 1])

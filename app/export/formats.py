@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from moalign.app.export import mappings, tables
-from moalign.app.export.contents import Content
+from moalign.app.export.contents import Written
 from moalign.model.errors import InputError
 from moalign.model.readers.files import stem_and_format
 
@@ -45,7 +45,7 @@ def format_for(path: Path) -> str | None:
     return max(fitting, key=lambda key: len(FORMATS[key].suffix), default=None)
 
 
-def check(content: Content, name: str, top: int | None = None) -> None:
+def check(content: Written, name: str, top: int | None = None) -> None:
     """Raise unless the format can hold that."""
     if content != "links" and not FORMATS[name].any_table:
         others = ", ".join(key for key, format in FORMATS.items() if format.any_table)
@@ -56,8 +56,16 @@ def check(content: Content, name: str, top: int | None = None) -> None:
         )
 
 
-def write(table: pl.DataFrame, content: Content, name: str, top: int | None = None) -> bytes:
+def write(
+    table: pl.DataFrame,
+    content: Written,
+    name: str,
+    top: int | None = None,
+    is_pooled: bool = False,
+) -> bytes:
     """`table` is what `table_of` gave for that content."""
     check(content, name, top)
+    if is_pooled and not FORMATS[name].any_table:
+        table = mappings.in_one_namespace(table)
     scores = pl.selectors.by_name("probability", "similarity", require_all=False)
     return FORMATS[name].write(table.with_columns(scores.cast(pl.Float64).round(DECIMALS)))

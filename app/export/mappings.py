@@ -85,6 +85,14 @@ def sssom(links: pl.DataFrame) -> bytes:
     return "".join(f"#{line}" for line in head).encode() + rows
 
 
+def in_one_namespace(links: pl.DataFrame) -> pl.DataFrame:
+    """A pool's entity must have one IRI, at whichever end of a link it stands."""
+    return links.with_columns(
+        pl.Series(name, [iri_of(id, None) for id in links[name]], pl.String)
+        for name in ("left_id", "right_id")
+    )
+
+
 def _ascii(local: str) -> str:
     """A CURIE cannot hold all that an IRI can."""
     return quote(local, safe="%!$&'()*+,;=:@/?#")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from moalign.model.findings import Summary
+from moalign.model.findings import SourceCounts, Summary
 from moalign.model.graph.names import local_name
 
 MOST_PAIRINGS, MOST_DOUBTS = 3, 10  # lines, so that all fits on a screen
@@ -20,8 +20,16 @@ def describe(summary: Summary) -> str:
 
 
 def rows_of(summary: Summary) -> Iterator[tuple[str, Sequence[str]]]:
-    left, right = summary.entities
-    yield "Entities", [f"{left:,} left, {right:,} right"]
+    sources = summary.sources
+    is_pair = len(sources) == 2
+    yield (
+        "Entities",
+        [", ".join(f"{s.entities:,} {'' if is_pair else 'in '}{s.name}" for s in sources)],
+    )
+    yield "Duplicates", ["; ".join(map(_duplicates, sources))]
+    if summary.clusters and (not is_pair or any(s.duplicates is not None for s in sources)):
+        largest = f"the largest has {summary.largest_cluster:,}"
+        yield "Clusters", [f"{summary.clusters:,} of two entities or more; {largest}"]
     yield "Links", [f"{summary.links:,} found, beside {summary.seeds:,} seeds"]
     if not summary.links:
         others = "else " if summary.seeds else ""
@@ -52,6 +60,11 @@ def rows_of(summary: Summary) -> Iterator[tuple[str, Sequence[str]]]:
     for warning in summary.warnings:
         yield "Warning", [warning]
     yield "Time", [f"{summary.seconds:.1f} s on {summary.device}"]
+
+
+def _duplicates(source: SourceCounts) -> str:
+    count = "none seen" if source.duplicates is None else f"{source.duplicates:,}"
+    return f"{count} in {source.name}"
 
 
 def _first(lines: list[str], most: int) -> list[str]:

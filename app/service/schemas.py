@@ -160,3 +160,14 @@ class NewDecision(Body):
     left: Name
     right: Name
     verdict: Verdict
+    within: GraphName | None = Field(None, description="The graph of both, if they are of one.")
+
+
+class Split(Body):
+    id: Name
+    graph: GraphName | None = Field(None, description="Needed only if both graphs have the id.")
+
+
+class Merge(Split):
+    other: Name
+    other_graph: GraphName | None = None

@@ -18,6 +18,7 @@ from moalign.model.comparison.protocol import (
     Lesson,
     Pairs,
     Sign,
+    View,
 )
 from moalign.model.comparison.relatives import Relatives, counted_fields, telling_levels
 from moalign.model.comparison.wording import Wording
@@ -33,6 +34,7 @@ CONVINCING = 1.0  # log-odds over a pair picked by chance, from all but the fiel
 # These bring log-odds to the size of the other features: one field's, and all of a pair's.
 FIELD_SCALE, SUM_SCALE = 4, 10
 LARGEST_SUM, LARGEST_MARGIN = 40, 10  # past which a pair is settled either way
+BROAD = 4  # fields that agree: look-alikes seldom share so many
 NAME_KINDS = ("name", "given_name", "family_name")
 PRIOR_CLEAN, PRIOR_NAMES = 0.5, 3  # the share of names that agree fully, until links show it
 NAMED_AFTER = 0.03  # names that hold an entity's and mean another thing, for each that means it
@@ -132,6 +134,21 @@ class Fields(Comparison):
         ceiling = self.relatives.ceiling(levels, gains @ ~is_name)
         return Compared(features, reasons, ceiling, named_after=self._named_after(pairs, levels))
 
+    def plain_log_odds(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> Floats:
+        """By the usual match weights alone, which need no link and no rivals."""
+        usual = self.weighed([view.profiles.fields for view in views], ends)[3]
+        is_broad = (usual > 0).sum(axis=1) >= BROAD
+        log_odds: Floats = np.minimum(
+            usual.sum(axis=1) + self.chance, np.where(is_broad, np.inf, 0)
+        )
+        return log_odds
+
+    def are_told_apart(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> Bools:
+        """By pair: they differ as relatives do."""
+        levels = _levels(self.schema, [view.profiles.fields for view in views], ends)[0]
+        differ: Bools = self.relatives.differences(levels).sum(axis=1) > 0
+        return differ
+
     def _named_after(self, pairs: Pairs, levels: Ints) -> Floats | None:
         """The likelier, the less of the names agrees, and the more rarely links are reworded."""
         if "name" not in pairs.similarities:
@@ -215,7 +232,8 @@ def _holders(values: FieldValues, rows: Ints) -> Floats:
 def _soft_links(lesson: Lesson) -> tuple[tuple[Ints, Ints], Floats]:
     """Every seed, and the beliefs about other entities."""
     partners, seeds = lesson.beliefs.partners, lesson.seeds
-    free = ~np.isin(partners.rows, seeds[:, 0]) & (not lesson.is_guessed)
+    free = ~np.isin(partners.rows, seeds[:, 0]) & lesson.beliefs.between_two
+    free &= not lesson.is_guessed
     left, right = (
         np.r_[seeds[:, 0], partners.rows[free]],
         np.r_[seeds[:, 1], partners.columns[free]],

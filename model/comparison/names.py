@@ -11,7 +11,7 @@ from moalign.model.comparison.levels import name_matches
 from moalign.model.comparison.protocol import Compared, Feature, Lesson, Pairs, Sign, View
 from moalign.model.comparison.similarity import Similarity
 from moalign.model.comparison.wording import Wording, percent
-from moalign.model.compute.arrays import Floats, Ints
+from moalign.model.compute.arrays import Bools, Floats, Ints
 from moalign.model.features.fields.schema import UNSEEN_ENTITIES
 from moalign.model.findings import Evidence
 from moalign.model.graph.sides import Side
@@ -35,6 +35,15 @@ class Names(Similarity):
         if not self.rarest:
             return {}
         return {"name": _share(_matches(views, ends)[0])} | super().similarities(views, ends)
+
+    def are_reworded(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> Bools:
+        """By pair: each name has a word that the other lacks, and they share no code."""
+        if not self.rarest:
+            return np.zeros(len(ends[0]), bool)
+        sums = _matches(views, ends)[0]
+        extra = np.minimum(sums[:, at.EXTRA], sums[:, at.EXTRA + at.SIDE_COLUMNS])
+        reworded: Bools = (extra > 0) & (sums[:, at.SHARED_CODE] == 0)
+        return reworded
 
     def compare(self, pairs: Pairs) -> Compared:
         if not self.rarest:

@@ -16,6 +16,7 @@ FLOOR = 0.01  # the count of two roles that were never seen together
 MOST_LINKS = 50_000  # plenty to count over
 PRIOR_HITS, PRIOR_EDGES = 0.3, 2  # a role that was never tested is mirrored about one time in seven
 PRIOR_CHANCES = 3  # added to a role's edges, so that a rare one says little of any other
+PRIOR_MIRRORED = 2  # within one graph, a role corresponds to itself before any link shows it
 SUREST = 0.99  # no edge is certain to be mirrored, or lacking it would cost without limit
 USUAL_SHARED = 4  # neighbours a pair: the room that the kernel gets at first
 SEARCH_RATIO = 16  # a list this many times longer is searched rather than walked
@@ -37,6 +38,7 @@ class RelationAlignment:
         links = beliefs.confident(LIKELY)
         sizes = len(beliefs.partners), beliefs.partners.width
         hard = Beliefs.of(links[:, 0], links[:, 1], np.ones(len(links)), sizes)
+        hard = beliefs if beliefs.reflexive else hard
         links = links[:: len(links) // MOST_LINKS + 1]
         _, *groups, _ = _intersect(edges, hard, links[:, 0], links[:, 1])
 
@@ -45,6 +47,8 @@ class RelationAlignment:
         cells = edges[0].role[left_row[row]].astype(np.int64) * roles[1] + edges[1].role[right_row]
         counts = np.bincount(cells, minlength=roles[0] * roles[1]).astype(np.float32)
         counts = counts.reshape(roles)
+        if beliefs.reflexive:
+            counts += PRIOR_MIRRORED * np.eye(len(counts), dtype=np.float32)
         twins = counts.argmax(axis=1), counts.argmax(axis=0)
 
         chances, mirrored, insists = [], [], []

@@ -175,6 +175,16 @@ def _top(groups: Ints, scores: Floats, starts: Ints) -> Ints:
     return rows
 
 
+def components(pairs: Ints, count: int) -> Ints:
+    """By node: the first of the nodes that `pairs` connect it with."""
+    from scipy.sparse import coo_array, csgraph  # slow to import
+
+    joined = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (count, count))
+    labels = csgraph.connected_components(joined, directed=False)[1]
+    first: Ints = np.unique(labels, return_index=True)[1][labels]
+    return first
+
+
 def find(sorted_keys: Ints, keys: Ints) -> Ints:
     """Each key's position in `sorted_keys`, or -1."""
     if not len(sorted_keys):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moalign.model.compute.arrays import Bools, Floats, Ints
+from moalign.model.compute.arrays import Bools, Floats, Ints, pack
 
 CALIBRATION_BINS = 10
 
@@ -27,6 +27,27 @@ class LinkScores:
     recall: float
     f1: float
     calibration_error: float
+
+
+@dataclass(frozen=True)
+class ClusterScores:
+    precision: float
+    recall: float
+    f1: float
+
+    @classmethod
+    def of(cls, precision: float, recall: float) -> "ClusterScores":
+        return cls(precision, recall, 2 * precision * recall / max(precision + recall, 1e-12))
+
+
+def cluster_scores(found: Ints, true: Ints) -> tuple[ClusterScores, ClusterScores]:
+    """Pairwise, and B-cubed: the first counts every pair alike, the second every entity."""
+    found, true = (np.unique(labels, return_inverse=True)[1] for labels in (found, true))
+    shared = np.unique(pack(found, true), return_inverse=True)[1]
+    right, said, due = (np.bincount(labels)[labels] for labels in (shared, found, true))
+    by_pair = (float((right - 1).sum() / max((sizes - 1).sum(), 1)) for sizes in (said, due))
+    by_entity = (float(np.mean(right / sizes)) for sizes in (said, due))
+    return ClusterScores.of(*by_pair), ClusterScores.of(*by_entity)
 
 
 def rank_scores(ranks: Ints) -> RankScores | None:

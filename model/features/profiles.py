@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from moalign.model.features.projection import Projection, shared_axes
 from moalign.model.features.signature import Signatures
 from moalign.model.features.spelling import Rarity
 from moalign.model.graph.graph import Graph
-from moalign.model.graph.sides import Side, both
+from moalign.model.graph.sides import Side, each_graph
 
 WIDTHS = {"meaning": 256, "picture": 448, "layout": 96}
 """The principal axes kept of each kind of vector."""
@@ -117,20 +117,26 @@ class Vocabulary:
 
 
 def profile_graphs(
-    graphs: Sequence[Graph], contents: Sequence[Content], seed: int
+    graphs: Sequence[Graph],
+    contents: Sequence[Content],
+    seed: int,
+    counted: Sequence[Ints | None] = (None, None),
 ) -> tuple[Vocabulary, tuple[Profiles, ...]]:
-    roles = both(lambda s: Roles.of(graphs[s]))
-    edges = both(
+    """A value's rarity is among the entities `counted`, by side; None stands for all."""
+    each = partial(each_graph, graphs)
+    counted = counted[:1] if graphs[0] is graphs[1] else counted
+    roles = each(lambda s: Roles.of(graphs[s]))
+    edges = each(
         lambda s: Edges.of(*both_ways(graphs[s], roles[s].places), len(graphs[s]), roles[s])
     )
-    columns = both(lambda s: Columns.of(graphs[s]))
+    columns = each(lambda s: Columns.of(graphs[s]))
     filled = {name: found for name in BAGS if (found := _bags(name, columns))}
     left, right = (content.items for content in contents)
-    schema, fields = Schema.of(graphs)
+    schema, fields = Schema.of(graphs, counted)
     vocabulary = Vocabulary(
         schema,
         roles,
-        both(lambda s: Signatures.of(graphs[s], columns[s], edges[s], len(roles[s]), seed)),
+        each(lambda s: Signatures.of(graphs[s], columns[s], edges[s], len(roles[s]), seed)),
         {name: rarity for name, (rarity, _) in filled.items()},
         {
             name: shared_axes(unit(left[name].vectors), unit(right[name].vectors), width)
@@ -139,7 +145,7 @@ def profile_graphs(
         },
     )
     bags = [{name: sides[side] for name, (_, sides) in filled.items()} for side in Side]
-    return vocabulary, both(
+    return vocabulary, each(
         lambda s: vocabulary._profile(
             s, graphs[s], edges[s], contents[s], columns[s], bags[s], fields[s]
         )
@@ -148,10 +154,11 @@ def profile_graphs(
 
 def _bags(name: str, columns: Sequence[Columns]) -> tuple[Rarity, Sequence[Sparse]] | None:
     """One kind of bag, if both graphs fill it. Its terms take several times its own memory."""
-    terms = both(lambda s: columns[s].terms(name))
+    each = partial(each_graph, columns)
+    terms = each(lambda s: columns[s].terms(name))
     if name != "facts" and not all(len(own.row) for own, _ in terms):
         return None
-    bits = Rarity.bits_for(sum(both(lambda s: terms[s][0].different)))
-    counts = both(lambda s: terms[s][0].counts(terms[s][1], bits))
+    bits = Rarity.bits_for(sum(each(lambda s: terms[s][0].different)))
+    counts = each(lambda s: terms[s][0].counts(terms[s][1], bits))
     rarity = Rarity.of(counts)
-    return rarity, both(lambda s: rarity.weighed(counts[s]))
+    return rarity, each(lambda s: rarity.weighed(counts[s]))

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from moalign.model.compute.arrays import Floats, Ints, top, totals
+from moalign.model.compute.arrays import Bools, Floats, Ints, top, totals
 from moalign.model.compute.sparse import Sparse
 from moalign.model.graph.sides import Side
 
@@ -21,6 +21,7 @@ class Beliefs:
     """Soft links: a left entity may share its probability among several right ones."""
 
     partners: Sparse  # left by right
+    reflexive: bool = False  # the two graphs are one, and each entity is its own partner too
 
     @classmethod
     def of(cls, left: Ints, right: Ints, probability: Floats, sizes: tuple[int, int]) -> Self:
@@ -38,10 +39,16 @@ class Beliefs:
         sums = (totals(side.rows, side.weights, len(side)) for side in self.by_side)
         return tuple(np.minimum(total, 1).astype(np.float32) for total in sums)
 
+    @property
+    def between_two(self) -> Bools:
+        """By belief: it is not of an entity and itself."""
+        differ: Bools = self.partners.rows != self.partners.columns
+        return differ | (not self.reflexive)
+
     def confident(self, least: float = CONFIDENT) -> Ints:
         """One-to-one pairs, as [links, 2]."""
         pairs = np.stack([self.partners.rows, self.partners.columns], axis=1)
-        rows = np.flatnonzero(self.partners.weights >= least)
+        rows = np.flatnonzero((self.partners.weights >= least) & self.between_two)
         for side in Side:
             rows = rows[top(pairs[rows, side], self.partners.weights[rows], 1)]
         return pairs[np.sort(rows)]

@@ -1,9 +1,9 @@
 """The left and the right graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from enum import IntEnum
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
@@ -22,6 +22,21 @@ class Side(IntEnum):
         return self.name.lower()
 
 
+class Duplicates(NamedTuple):
+    """By side: whether that graph holds some entities more than once."""
+
+    left: bool = False
+    right: bool = False
+
+    @property
+    def single(self) -> tuple[Side, ...]:
+        """The sides whose entities have at most one partner."""
+        return tuple(side for side in Side if not self[side.other])
+
+
+ONE_TO_ONE = Duplicates()
+
+
 def oriented(side: Side, mine: T, theirs: T) -> tuple[T, T]:
     """As (left, right)."""
     return (theirs, mine) if side else (mine, theirs)
@@ -32,3 +47,10 @@ def both(work: Callable[[Side], T]) -> tuple[T, T]:
     with ThreadPoolExecutor(1) as pool:
         right = pool.submit(work, Side.RIGHT)
         return work(Side.LEFT), right.result()
+
+
+def each_graph(graphs: Sequence[object], work: Callable[[Side], T]) -> tuple[T, T]:
+    """As `both`, but only once for a graph that is aligned with itself."""
+    if graphs[0] is graphs[1]:
+        return (found := work(Side.LEFT)), found
+    return both(work)

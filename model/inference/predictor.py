@@ -14,7 +14,6 @@ from moalign.model.compute.arrays import (
     Bools,
     Floats,
     Ints,
-    best_first,
     find,
     offsets,
     pack,
@@ -26,6 +25,7 @@ from moalign.model.compute.arrays import (
 from moalign.model.compute.dense import dense_dots
 from moalign.model.encoder.encoder import embeddings
 from moalign.model.features.content import Embedder
+from moalign.model.features.fields.values import identifiers
 from moalign.model.features.profiles import Profiles
 from moalign.model.graph.graph import Graph, categories
 from moalign.model.graph.record import Ignored, Record
@@ -119,12 +119,26 @@ class Predictor:
             return subject.vector
         return np.asarray(self.vectors(side)[subject], np.float32)
 
+    def identifiers(self, side: Side, subject: Subject) -> list[int]:
+        """By identifier field: the key of the entity's value, or 0."""
+        if not self.learned.matcher:
+            return []
+        view, row = (
+            (subject.view, subject.row)
+            if isinstance(subject, Prediction)
+            else (self.matcher.views[side], subject)
+        )
+        assert view
+        values = view.profiles.fields.take(np.array([row]))
+        keys: list[int] = identifiers(self.learned.vocabulary.schema.fields, values)[0].tolist()
+        return keys
+
     def ranks(self, pairs: Ints, among: Bools | None = None) -> Ints:
         """The exact rank of each pair's right entity, among all that can be linked or `among`."""
         version = self.version
         seeded = np.isin(np.arange(len(version.graphs[1])), version.seeds[:, 1])
         among = version.alignable[1] if among is None else among & version.alignable[1]
-        last = seeded & (not version.settings.many_to_one)
+        last = seeded & (not version.duplicates.left)
         return version.ranking.ranks(pairs, self.learned.encoded, among, last)
 
     def predict(
@@ -148,7 +162,7 @@ class Predictor:
         else:
             found = self._by_vectors(side, vectors)
         similarity = dense_dots(vectors, self.vectors(side.other), found.mine, found.theirs)
-        order = best_first(found.mine, found.probability)[0]
+        order = np.lexsort((-found.log_odds, -found.probability.astype(np.float32), found.mine))
         starts = offsets(found.mine, len(records))
 
         def prediction(row: int) -> Prediction:
@@ -196,6 +210,7 @@ class Predictor:
         among = masks[side.other], self._open[side.other]
         searches = [Search(everyone, some, CANDIDATES) for some in among]
         found = [*blocker.by_keys(keys, searches), *blocker.by_vectors(keys, searches, self.device)]
+        links = None if self.version.pool else links  # its own graph is the one that is searched
         own = links and Namesakes.of(
             side, view, keys, matcher, self._blockers[side], masks[side], links
         )
@@ -204,7 +219,8 @@ class Predictor:
 
         known, ends = matcher.views[side.other], oriented(side, mine, theirs)
         similarities = comparer.similarities(oriented(side, view, known), ends)
-        view = with_hubness(view, mine, similarities)
+        clusters = self._clusters(side.other, theirs)
+        view = with_hubness(view, mine, similarities, clusters)
         findings = comparer.compare(oriented(side, view, known), ends, similarities)
         heed, (free, taken) = whole * favours_free, self._counts[side.other]
         prior = np.log(PARTNERED / (free + taken * DUPLICATE**heed))
@@ -216,8 +232,13 @@ class Predictor:
             keys_of_pairs = pack(mine, theirs)
             log_odds, own = self._through(own, favour, findings, keys_of_pairs, log_odds, prior)
         weights = self.free[side.other][theirs] ** heed[mine] * masks[side.other][theirs]
-        probability = normalised(mine, odds_of(log_odds) * weights)
+        probability = normalised(mine, odds_of(log_odds) * weights, clusters)
         return Weighed(mine, theirs, log_odds, probability, prior, DUPLICATE**heed, view, own)
+
+    def _clusters(self, side: Side, entities: Ints) -> Ints | None:
+        """None where no two of a graph's entities are the same."""
+        version = self.version
+        return version.clusters.ids[side][entities] if version.duplicates[side] else None
 
     def _log_odds(self, findings: Findings, new: Profiles, mine: Ints, prior: Floats) -> Floats:
         """What may be named after a candidate speaks for "no match", if a name is all there is."""
@@ -310,7 +331,7 @@ class Predictor:
         rows = np.flatnonzero(ranking.probability > NO_CLAIM)
         ends, probability = (ranking.left[rows], ranking.right[rows]), ranking.probability[rows]
         taken = [totals(ends[s], probability, len(masks[s])) for s in Side]
-        taken[1] *= not self.version.settings.many_to_one
+        taken = [taken[s] * (s in self.version.duplicates.single) for s in Side]
         return [np.maximum(1 - taken[s], DUPLICATE) * masks[s] for s in Side]
 
     @cached_property
@@ -334,10 +355,15 @@ class Predictor:
 
     @cached_property
     def _counts(self) -> list[tuple[float, float]]:
-        """By side: the entities that are free, and those that are taken."""
+        """By side: the entities that are free, and those that are taken. Duplicates count once."""
         sums = [(float(self.free[s].sum()), int(self.version.alignable[s].sum())) for s in Side]
-        taken = [(count - free) / (1 - DUPLICATE) for free, count in sums]
-        return [(sums[s][1] - taken[s], taken[s]) for s in Side]
+        counts = []
+        for side, (free, count) in zip(Side, sums, strict=True):
+            clusters = self._clusters(side, np.flatnonzero(self.version.alignable[side]))
+            share = 1 if clusters is None else len(np.unique(clusters)) / count
+            taken = (count - free) / (1 - DUPLICATE)
+            counts.append((share * (count - taken), share * taken))
+        return counts
 
     @cached_property
     def _usual(self) -> list[dict[str, float]]:

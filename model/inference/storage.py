@@ -1,32 +1,51 @@
 """A training run into a bundle and out again, by the names of `index/schema.py`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import TypeAdapter
 
-from moalign.index.bundle import write_version
-from moalign.index.schema import DERIVED, GRAPH_TABLES, VECTOR_ARRAYS, Contents, departures
+from moalign.index.bundle import current_version, read_version, write_version
+from moalign.index.errors import BundleError
+from moalign.index.schema import (
+    DERIVED,
+    GRAPH_TABLES,
+    VECTOR_ARRAYS,
+    Contents,
+    departures,
+    sides_of,
+)
 from moalign.model.features.content import Items, Sources
 from moalign.model.findings import Summary
 from moalign.model.graph.graph import Attribute, Graph
 from moalign.model.graph.original import Original
+from moalign.model.graph.pool import Pool
 from moalign.model.graph.sides import Side
 from moalign.model.inference.learned import Learned, revision
 from moalign.model.inference.predictor import Predictor
 from moalign.model.inference.serialisation import from_contents, to_contents
 from moalign.model.inference.version import Version
+from moalign.model.resolution.clusters import Clusters, groups_of_links
 from moalign.model.resolution.ranking import Ranking
 from moalign.model.settings import Settings
 
+T = TypeVar("T")
 CANDIDATES = ("left", "right", "probability", "similarity", "log_odds", "accepted", "by_right")
 
 
 def save(predictor: Predictor, bundle: Path) -> Predictor:
-    """Add it to the bundle as its current version, and give it that version's id."""
+    """Add it to the bundle as its current version, and give it that version's id.
+
+    Its clusters take over the ids that they had in the version before.
+    """
+    with suppress(BundleError):  # there may be none, or a damaged one
+        new, earlier = predictor.version, load(bundle)
+        clusters = Clusters.of(new.clusters.groups(new.nodes), new.graphs, new.clusters_in(earlier))
+        predictor = replace(predictor, version=replace(new, clusters=clusters))
     owned, derived = _owned_part(predictor.version), derived_part(predictor.learned)
     contents = Contents(
         manifest={**owned.manifest, **derived.manifest},
@@ -38,6 +57,12 @@ def save(predictor: Predictor, bundle: Path) -> Predictor:
         raise AssertionError(f"This would break the bundle's format: {'; '.join(wrong)}")
     version = replace(predictor.version, id=write_version(bundle, contents))
     return replace(predictor, version=version)
+
+
+def load(bundle: Path, id: str | None = None) -> Version:
+    """By default, the current one."""
+    id = id or current_version(bundle)
+    return version_in(read_version(bundle, id), id)
 
 
 def derived_part(learned: Learned) -> Contents:
@@ -76,20 +101,34 @@ def version_in(contents: Contents, id: str) -> Version:
             for name in names
         }
 
+    sides = [Side(number) for number, _ in enumerate(sides_of(manifest))]
+
+    def each(work: Callable[[Side], T]) -> tuple[T, ...]:
+        found = [*map(work, sides)]
+        return found[0], found[-1]
+
+    graphs, starts = each(graph), tuple(arrays[f"candidates.{side}_starts"] for side in Side)
+    ranking = Ranking(starts=starts, **{name: arrays[f"candidates.{name}"] for name in CANDIDATES})
+    if "left.cluster" in arrays:
+        clusters = Clusters(
+            each(lambda side: arrays[f"{side}.cluster"]),
+            each(lambda side: arrays[f"{side}.cluster_probability"]),
+        )
+    else:  # format 1
+        clusters = Clusters.of(groups_of_links(ranking), graphs)
     return Version(
         settings=Settings.model_validate(manifest["settings"]),
         summary=TypeAdapter(Summary).validate_python(manifest["summary"]),
         hashes=manifest["hashes"],
         sources=TypeAdapter(Sources).validate_python(manifest["models"]),
-        graphs=tuple(map(graph, Side)),
-        originals=tuple(map(original, Side)),
-        pictures=tuple(tables[f"{side}.thumbnails"] for side in Side),
-        vectors=tuple(map(vectors, Side)),
+        graphs=graphs,
+        originals=each(original),
+        pictures=each(lambda side: tables[f"{side}.thumbnails"]),
+        vectors=each(vectors),
         seeds=arrays["seeds"],
-        ranking=Ranking(
-            starts=tuple(arrays[f"candidates.{side}_starts"] for side in Side),
-            **{name: arrays[f"candidates.{name}"] for name in CANDIDATES},
-        ),
+        ranking=ranking,
+        clusters=clusters,
+        pool=Pool(tuple(manifest["pool"]), tables["pool.members"]) if manifest["pool"] else None,
         id=id,
     )
 
@@ -100,11 +139,14 @@ def _owned_part(version: Version) -> Contents:
         "hashes": dict(version.hashes),
         "models": asdict(version.sources),
         "summary": asdict(version.summary),
+        "pool": version.pool and list(version.pool.sources),
+        "right": None,
     }
     arrays = {f"candidates.{name}": getattr(version.ranking, name) for name in CANDIDATES}
     arrays["seeds"] = version.seeds
-    tables: dict[str, Any] = {}
-    for side in Side:
+    arrays |= {f"candidates.{side}_starts": version.ranking.starts[side] for side in Side}
+    tables: dict[str, Any] = {"pool.members": version.pool.members} if version.pool else {}
+    for side in version.nodes.sides:
         graph, original, vectors = (
             version.graphs[side],
             version.originals[side],
@@ -117,7 +159,8 @@ def _owned_part(version: Version) -> Contents:
         }
         tables |= {f"{side}.{name}": getattr(graph, name) for name in GRAPH_TABLES}
         tables |= {f"{side}.thumbnails": version.pictures[side], f"{side}.rows": original.rows}
-        arrays[f"candidates.{side}_starts"] = version.ranking.starts[side]
+        arrays[f"{side}.cluster"] = version.clusters.ids[side]
+        arrays[f"{side}.cluster_probability"] = version.clusters.probability[side]
         for name, items in (vectors or {}).items():
             arrays[f"{side}.{name}.entity"] = items.entity
             arrays[f"{side}.{name}.attribute"] = items.attribute

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from moalign.index.bundle import journal_path
-from moalign.index.journal import Change, Journal
+from moalign.index.journal import DECISIONS, Change, Journal
 from moalign.model.compute.arrays import Floats
 from moalign.model.errors import InputError
 from moalign.model.features.pretrained.decoding import UnreadableError, decode, thumbnail
@@ -19,45 +19,54 @@ from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.record import Ignored, Record
 from moalign.model.graph.sides import Side
 from moalign.model.inference.predictor import Prediction
-from moalign.model.live import evaluation, tables
+from moalign.model.live import clusters, evaluation, tables
 from moalign.model.live.changes import (
     ABSORBED,
     Key,
     Pair,
-    Verdicts,
     decision_in,
     dump_record,
-    ends_of,
-    pair_of,
+    row_for,
 )
+from moalign.model.live.clustered import ClusteredOverlay
 from moalign.model.live.errors import NotFoundError
-from moalign.model.live.joined import joined
+from moalign.model.live.joined import joined, with_clusters
 from moalign.model.live.model import Model
 from moalign.model.live.overlay import Overlay
-from moalign.model.live.replay import place_added, predict_each, replayed
+from moalign.model.live.replay import as_trained, place_added, predict_each, replayed
+from moalign.model.live.replies import (
+    TOO_NEW,
+    add_evidence,
+    alignment_of,
+    candidates_of,
+    record_at,
+    reworded,
+    without_loops,
+)
 from moalign.model.live.results import (
     DEFAULT_TOP_K,
     GRAPH_NAMES,
     Addition,
     Alignment,
     Candidate,
+    Cluster,
     Decision,
     Edge,
     Encoding,
     Entity,
     Evaluation,
     Hit,
+    Source,
     Verdict,
 )
 from moalign.model.live.search import Finder
-from moalign.model.live.trained import Score, Scores, Trained
-from moalign.model.readers.records import record_of
+from moalign.model.live.surgery import check_pair, merging, splitting
+from moalign.model.live.trained import Score, Scores
+from moalign.model.readers.files import examples
 
 REPLAY_BATCH = 256  # changes whose entities are encoded together
 SUGGESTIONS = 5  # that fit in a message
 MOST_NAMESAKES = 50  # no reply lists more candidates
-BOTH = tuple(Side)
-TOO_NEW = "it was added since training, and counts as a neighbour after the next"
 
 
 class Aligner:
@@ -68,10 +77,8 @@ class Aligner:
         self.model, self.version, self.journal = model, version, journal
         absorbed = int(version.hashes.get(ABSORBED, 0))
         # A version that was trained beside another journal holds none of this one's changes.
-        trained = Trained(model, absorbed if journal.holds(absorbed) else 0)
-        decided = journal.latest("decision", until=trained.absorbed)
-        verdicts = Verdicts.of(decided, version.settings.many_to_one)
-        self._live = Overlay(trained, verdicts, trained.absorbed, touched=set(verdicts.by_entity))
+        absorbed *= journal.holds(absorbed)
+        self._live = as_trained(model, absorbed, journal.latest(DECISIONS, absorbed))
         self._stamp = b""
         self._replaying = threading.Lock()
         self.refresh()
@@ -86,7 +93,7 @@ class Aligner:
     def warm(self) -> None:
         """Load the models and run each path once, so that the first caller does not wait."""
         self.model.warm()
-        for side in Side:
+        for side in self.version.nodes.sides:
             for id in self._live.trained.ids[side][:1]:
                 with suppress(InputError):  # it may have been removed
                     self.align(id, side, explain=True)
@@ -116,26 +123,42 @@ class Aligner:
 
     def has(self, id: str, side: Side | None = None) -> bool:
         live = self._live
-        return any(live.exists((own, id)) for own in (BOTH if side is None else (side,)))
+        return any(live.exists((own, id)) for own in self._sides(side))
 
     def label(self, id: str, side: Side) -> str | None:
-        return self._live.label((side, id))
+        return self._live.label((self._home(side), id))
 
     def align(
         self, id: str, side: Side | None = None, top_k: int = DEFAULT_TOP_K, explain: bool = False
     ) -> Alignment:
         """An entity's counterpart. `side` is needed only if both graphs have the id."""
         live = self._live
-        return _alignment(live, self._locate(live, id, side), top_k, explain)
+        return alignment_of(live, self._locate(live, id, side), top_k, explain)
+
+    def cluster(self, id: str, side: Side | None = None) -> Cluster:
+        live = self._live
+        return clusters.cluster_of(live, self._locate(live, id, side))
 
     def pair(self, left: str, right: str) -> Candidate:
         """Any right entity as a left one's candidate, with its evidence."""
         live = self._live
         key, other = self._locate_pair(live, (left, right))
-        score = live.ranked(key).get(right) or Score(0.0, live.similarity(key, other), 0.0)
-        candidates = _candidates(live, Side.LEFT, {right: score}, left)
-        _explain(live, Side.LEFT, live.subject(key), candidates)
+        if (score := live.ranked(key).get(other[1])) is None:
+            mates = (
+                live.members(key) if live.together(key, other) else dict.fromkeys((key, other), 0.0)
+            )
+            score = Score(min(mates[key], mates[other]), live.similarity(key, other), 0.0)
+        candidates = candidates_of(live, Side.LEFT, {other[1]: score}, key)
+        add_evidence(live, Side.LEFT, live.subject(key), candidates)
         return candidates[0]
+
+    def standing(self, left: str, right: str) -> Verdict | Source | None:
+        """The verdict on a pair; else who linked it; None if it is no link."""
+        live = self._live
+        ends = self._locate_pair(live, (left, right))
+        if change := live.verdicts.between(*ends):
+            return decision_in(change).verdict
+        return live.source_of(*ends) if live.together(*ends) else None
 
     def encode(
         self,
@@ -145,7 +168,7 @@ class Aligner:
         explain: bool = False,
     ) -> list[Encoding]:
         """Vectors and candidates for entities that are described, and not kept."""
-        predictions = self.model.predictor.predict(side, records, self._live.link)
+        predictions = self.model.predictor.predict(self._home(side), records, self._live.link)
         return [self.encoding(each, top_k, explain) for each in predictions]
 
     def encode_each(
@@ -165,47 +188,56 @@ class Aligner:
         """The first step of encoding, which gains from being done for many records at once."""
         predictor, links = self.model.predictor, self._live.link
         return predict_each(
-            lambda some: predictor.predict(side, some, links, favours_free), records
+            lambda some: predictor.predict(self._home(side), some, links, favours_free), records
         )
 
     def offers(self, placed: Prediction) -> Scores:
-        """A new entity's candidates, best first, with the log-odds of each pair alone."""
-        return self._live.offers(placed)
+        """A new entity's candidates, best first, with the log-odds of each pair alone.
+
+        Of a cluster's members, only the best is offered.
+        """
+        live = self._live
+        scores, version = live.offers(placed), self.version
+        if not isinstance(live, ClusteredOverlay):
+            return scores
+        best = {live.label_of((version.opposite(placed.side), id)): id for id in reversed(scores)}
+        return {id: score for id, score in scores.items() if id in best.values()}
 
     def encoding(self, placed: Prediction, top_k: int, explain: bool) -> Encoding:
         live = self._live
-        candidates = _candidates(
+        candidates = candidates_of(
             live, placed.side, dict(islice(live.offers(placed).items(), top_k))
         )
         if explain:
-            _explain(live, placed.side, placed, candidates)
+            add_evidence(live, placed.side, placed, candidates)
         match = next((c.id for c in candidates if c.probability > LIKELY), None)
         entity, context = placed.embedding.tolist()
-        ignored = _reworded(live, placed.side, placed.ignored)
-        return Encoding(entity, context, match, candidates, ignored, self.version.id)
+        ignored = reworded(live, placed.side, placed.ignored)
+        cluster = clusters.cluster_of(live, (live.opposite(placed.side), match)) if match else None
+        return Encoding(entity, context, match, cluster, candidates, ignored, self.version.id)
 
     def evaluate(self, pairs: Sequence[Pair]) -> Evaluation:
         live = self._live
-        for row, pair in enumerate(pairs):
-            for side, id in ends_of(pair):
-                if not live.exists((side, id)):
-                    raise self._unknown(live, id, side, f"pairs.{row}.{side:d}")
-        return evaluation.evaluate(live, pairs)
+        located = [
+            self._locate_pair(live, pair, fields=(f"pairs.{row}.0", f"pairs.{row}.1"))
+            for row, pair in enumerate(pairs)
+        ]
+        return evaluation.evaluate(live, [(left[1], right[1]) for left, right in located])
 
     def record(self, id: str, side: Side | None = None) -> Record:
         live = self._live
-        return _record(live, self._locate(live, id, side))
+        return record_at(live, self._locate(live, id, side))
 
     def entity(self, id: str, side: Side | None = None) -> Entity:
         live = self._live
         key = self._locate(live, id, side)
-        record = _record(live, key)
+        record = record_at(live, key)
         edges = [
             Edge(n.id, n.relation, n.direction, live.label((key[0], n.id)))
             for n in record.neighbours
         ]
         return Entity(
-            id=id,
+            id=key[1],
             graph=GRAPH_NAMES[key[0]],
             label=live.label(key),
             text=record.text,
@@ -222,7 +254,7 @@ class Aligner:
         live = self._live
         key = self._locate(live, id, side)
         if isinstance(number := live.subject(key), int):
-            return self.version.thumbnails(side, number)
+            return self.version.thumbnails(key[0], number)
         found = []
         for picture in live.added[key].record.pictures:
             with suppress(UnreadableError):  # a graph without pictures never looked at it
@@ -233,7 +265,8 @@ class Aligner:
         self, side: Side, id: str, record: Record, top_k: int = DEFAULT_TOP_K, explain: bool = False
     ) -> Addition:
         """Add an entity, or replace the one with its id. Like every write, durable on return."""
-        record = _without_loops(record, id)
+        side, id = self._home(side), self._spelled(self._live, id)
+        record = without_loops(record, id)
         (placed,) = place_added(self.model, side, [record])
         if isinstance(placed, Prediction):
             ignored = placed.ignored
@@ -245,50 +278,87 @@ class Aligner:
         position = self.journal.append("entity", str(side), id, dump_record(record))
         self.refresh({position: placed} if isinstance(placed, Prediction) else {})
         live = self._live
-        alignment = _alignment(live, (side, id), top_k, explain)
-        return Addition(**vars(alignment), ignored=_reworded(live, side, ignored))
+        alignment = alignment_of(live, (side, id), top_k, explain)
+        return Addition(**vars(alignment), ignored=reworded(live, side, ignored))
 
     def remove(self, id: str, side: Side | None = None) -> None:
         side, id = self._locate(self._live, id, side)
         self.journal.append("entity", str(side), id, None)
         self.refresh()
 
-    def decide(self, left: str, right: str, verdict: Verdict) -> Decision:
-        """Overrule the model on a pair, in place of any earlier verdict on it."""
-        self._locate_pair(self._live, (left, right))
-        position = self.journal.append("decision", left, right, verdict)
-        self.refresh()
-        return decision_in(Change(position, "decision", left, right, verdict))
+    def decide(
+        self, left: str, right: str, verdict: Verdict, within: Side | None = None
+    ) -> Decision:
+        """Overrule the model on a pair, in place of any earlier verdict on it.
 
-    def undo(self, left: str, right: str) -> None:
-        """Leave a pair to the model again."""
-        if not self._live.verdicts.on((left, right)):
-            raise NotFoundError(f'There is no decision on "{left}" and "{right}".', None)
-        self.journal.append("decision", left, right, None)
+        `within` is the graph of both entities, if they are not a left and a right one.
+        """
+        row = row_for(*self._locate_pair(self._live, (left, right), within), verdict)
+        position = self.journal.append(*row)
         self.refresh()
+        return self._shown(Change(position, *row))
+
+    def undo(self, left: str, right: str, within: Side | None = None) -> None:
+        """Leave a pair to the model again."""
+        live, sides = self._live, self._sides_of_pair(within)
+        one, other = (
+            (s, self._spelled(live, id)) for s, id in zip(sides, (left, right), strict=True)
+        )
+        if not live.verdicts.between(one, other):
+            raise NotFoundError(f'There is no decision on "{left}" and "{right}".', None)
+        self.journal.append(*row_for(one, other, None))
+        self.refresh()
+
+    def split(self, id: str, side: Side | None = None) -> Cluster:
+        """Take an entity out of its cluster: it is decided to differ from the other members."""
+        key = self._locate(self._live, id, side)
+        self.journal.extend(splitting(self._live, key))
+        self.refresh()
+        return self.cluster(key[1], key[0])
+
+    def merge(
+        self, id: str, other: str, side: Side | None = None, other_side: Side | None = None
+    ) -> Cluster:
+        """Make one cluster of two entities' clusters, in place of any decision that parts them."""
+        live = self._live
+        ends = self._locate(live, id, side), self._locate(live, other, other_side, "other")
+        self.journal.extend(merging(live, *ends))
+        self.refresh()
+        return self.cluster(ends[0][1], ends[0][0])
 
     def decisions(self) -> list[Decision]:
         """Those that were not undone, newest first."""
-        return [decision_in(change) for change in reversed(self._live.verdicts.standing())]
+        return [self._shown(change) for change in reversed(self._live.verdicts.standing())]
 
     def search(self, text: str, side: Side | None = None, limit: int = 10) -> list[Hit]:
         """Entities by label or id, whatever the case and accents; failing that, near spellings."""
         live = self._live
-        keys = self._finder.entities(live, text, BOTH if side is None else (side,), limit)
+        keys = self._finder.entities(live, text, self._sides(side), limit)
         return [
             Hit(key[1], GRAPH_NAMES[key[0]], live.label(key), live.partner(key)) for key in keys
         ]
 
     def labelled(self, text: str, side: Side) -> list[str]:
         """The entities with this very label, whatever its case and accents."""
-        return self._finder.labelled(self._live, text, side, MOST_NAMESAKES)
+        return self._finder.labelled(self._live, text, self._home(side), MOST_NAMESAKES)
 
     def links(self, top: int | None = None, min_probability: float | None = None) -> pl.DataFrame:
         """The accepted links, or each left entity's `top` candidates in order."""
-        return tables.links(self._live, top).filter(pl.col("probability") >= (min_probability or 0))
+        live, is_clustered = self._live, any(self.version.duplicates)
+        found = clusters.links(live) if is_clustered and not top else tables.links(live, top)
+        return found.filter(pl.col("probability") >= (min_probability or 0))
+
+    def clusters(self, min_probability: float | None = None) -> pl.DataFrame:
+        """A row for each entity, the largest clusters first."""
+        return clusters.table(self._live, min_probability or 0)
 
     def joined(self, min_probability: float | None = None) -> pl.DataFrame:
-        """Both graphs' rows side by side: the links, and then the entities without one."""
+        """Both graphs' rows side by side: the links, and then the entities without one.
+
+        A pool's rows come with their clusters instead.
+        """
+        if self.version.pool:
+            return with_clusters(self._live, self.clusters(min_probability))
         return joined(self._live, self.links(min_probability=min_probability))
 
     def unmatched(self, side: Side) -> pl.DataFrame:
@@ -299,81 +369,54 @@ class Aligner:
 
     @cached_property
     def _finder(self) -> Finder:
-        return Finder(self.version.graphs)
+        return Finder([self.version.graphs[side] for side in self.version.nodes.sides])
+
+    def _home(self, side: Side) -> Side:
+        """A pool's entities are all on the left, whichever graph a caller names."""
+        return Side.LEFT if self.version.pool else side
+
+    def _sides(self, side: Side | None) -> tuple[Side, ...]:
+        return self.version.nodes.sides if side is None else (self._home(side),)
+
+    def _sides_of_pair(self, within: Side | None) -> tuple[Side, Side]:
+        if within is None:
+            return Side.LEFT, self._home(Side.RIGHT)
+        return self._home(within), self._home(within)
+
+    def _spelled(self, live: Overlay, id: str) -> str:
+        """A pool's entity may be named with its source or, if that is clear, without."""
+        if not (pool := self.version.pool) or live.exists((Side.LEFT, id)):
+            return id
+        found = [each for each in pool.spellings(id) if live.exists((Side.LEFT, each))]
+        if len(found) > 1:
+            raise InputError(f'Several sources have "{id}". Write {examples(found)}.', "id")
+        return found[0] if found else id
+
+    def _shown(self, change: Change) -> Decision:
+        return (
+            replace(decision_in(change), within=None) if self.version.pool else decision_in(change)
+        )
 
     def _locate(self, live: Overlay, id: str, side: Side | None, field: str = "id") -> Key:
-        found = [own for own in (BOTH if side is None else (side,)) if live.exists((own, id))]
+        id = self._spelled(live, id)
+        found = [own for own in self._sides(side) if live.exists((own, id))]
         if not found:
             raise self._unknown(live, id, side, field)
         if len(found) > 1:
             raise InputError(f'Both graphs have "{id}". Set graph to left or right.', "graph")
         return found[0], id
 
-    def _locate_pair(self, live: Overlay, pair: Pair) -> tuple[Key, Key]:
-        left, right = (self._locate(live, pair[side], side, str(side)) for side in Side)
+    def _locate_pair(
+        self, live: Overlay, pair: Pair, within: Side | None = None, fields: Pair = GRAPH_NAMES
+    ) -> tuple[Key, Key]:
+        sides = self._sides_of_pair(within)
+        left, right = (self._locate(live, pair[n], sides[n], fields[n]) for n in Side)
+        check_pair(live, left, right, fields[1])
         return left, right
 
     def _unknown(self, live: Overlay, id: str, side: Side | None, field: str) -> NotFoundError:
-        if side is not None and live.exists((side.other, id)):
+        if side is not None and not self.version.pool and live.exists((side.other, id)):
             return NotFoundError(f'"{id}" is in the {side.other!s} graph, not the {side!s}.', field)
         where = "in neither graph" if side is None else f"not in the {side!s} graph"
-        near = self._finder.near_ids(live, id, BOTH if side is None else (side,), SUGGESTIONS)
-        return NotFoundError(f'"{id}" is {where}.', field, near)
-
-
-def _alignment(live: Overlay, key: Key, top_k: int, explain: bool) -> Alignment:
-    side, id = key
-    candidates = _candidates(live, side, live.ranked(key, top_k), id)
-    if explain:
-        _explain(live, side, live.subject(key), candidates)
-    match = live.partner(key)
-    source = None if match is None else live.source(pair_of(key, match))
-    version = live.trained.version.id
-    return Alignment(id, GRAPH_NAMES[side], live.label(key), match, source, candidates, version)
-
-
-def _candidates(
-    live: Overlay, side: Side, scores: Scores, own: str | None = None
-) -> list[Candidate]:
-    found, other = [], BOTH[1 - side]
-    for id, (probability, similarity, _) in scores.items():
-        key = other, id
-        partner = live.partner(key)
-        linked_to = None if partner == own else partner
-        found.append(Candidate(id, live.label(key), probability, similarity, linked_to))
-    return found
-
-
-def _explain(
-    live: Overlay, side: Side, subject: int | Prediction | None, candidates: list[Candidate]
-) -> None:
-    known = [
-        (c, other) for c in candidates if (other := live.subject((side.other, c.id))) is not None
-    ]
-    for candidate in candidates:
-        candidate.evidence = ()
-    if subject is not None and known:
-        reasons = live.trained.model.explain(side, subject, [other for _, other in known])
-        for (candidate, _), evidence in zip(known, reasons, strict=True):
-            candidate.evidence = evidence
-
-
-def _record(live: Overlay, key: Key) -> Record:
-    if isinstance(number := live.subject(key), int):
-        return _without_loops(record_of(live.trained.version.graphs[key[0]], number), key[1])
-    return live.added[key].record
-
-
-def _without_loops(record: Record, id: str) -> Record:
-    """As in training, an entity is not its own neighbour."""
-    return replace(record, neighbours=tuple(n for n in record.neighbours if n.id != id))
-
-
-def _reworded(live: Overlay, side: Side, ignored: Sequence[Ignored]) -> tuple[Ignored, ...]:
-    """To the version, an added neighbour is merely unknown."""
-    return tuple(
-        replace(each, reason=TOO_NEW)
-        if each.field == "neighbors" and (side, each.value) in live.added
-        else each
-        for each in ignored
-    )
+        near = self._finder.near_ids(live, id, self._sides(side), SUGGESTIONS)
+        return NotFoundError(f'"{id}" is {"unknown" if self.version.pool else where}.', field, near)

@@ -7,10 +7,10 @@ from typing import cast
 
 from pydantic import ConfigDict, TypeAdapter
 
-from moalign.index.journal import Change
+from moalign.index.journal import Change, Kind
 from moalign.model.graph.record import Record
-from moalign.model.graph.sides import Side
-from moalign.model.live.results import Decision, Verdict
+from moalign.model.graph.sides import Duplicates, Side
+from moalign.model.live.results import GRAPH_NAMES, SIDES, Decision, Verdict
 
 ABSORBED = "journal"  # among a version's input hashes: the last position that it was trained with
 
@@ -30,6 +30,19 @@ def ends_of(pair: Pair) -> tuple[Key, Key]:
     return (Side.LEFT, pair[0]), (Side.RIGHT, pair[1])
 
 
+def keys_in(change: Change) -> tuple[Key, Key]:
+    """A decision's two entities."""
+    within = SIDES.get(change.kind)
+    left, right = Side if within is None else (within, within)
+    return (left, change.first), (right, change.second)
+
+
+def row_for(one: Key, other: Key, verdict: Verdict | None) -> tuple[Kind, str, str, str | None]:
+    """A decision as the journal holds it."""
+    one, other = sorted((one, other))
+    return GRAPH_NAMES[one[0]] if one[0] is other[0] else "decision", one[1], other[1], verdict
+
+
 def dump_record(record: Record) -> str:
     return _RECORD.dump_json(record, exclude_defaults=True).decode()
 
@@ -41,22 +54,25 @@ def record_in(change: Change) -> Record | None:
 
 def decision_in(change: Change) -> Decision:
     moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=change.position)
-    return Decision(change.first, change.second, cast(Verdict, change.value), moment.isoformat())
+    verdict, within = cast(Verdict, change.value), SIDES.get(change.kind)
+    name = None if within is None else GRAPH_NAMES[within]
+    return Decision(change.first, change.second, verdict, moment.isoformat(), name)
 
 
 @dataclass(frozen=True)
 class Verdicts:
     """The decisions that were not undone.
 
-    A `same` gives way to a later one for either of its entities, and returns if that is undone.
+    Where an entity can have only one partner, a `same` gives way to a later one for it, and
+    returns if that is undone.
     """
 
-    many_to_one: bool
-    by_entity: dict[Key, Mapping[str, Change]] = field(default_factory=dict)  # oldest first
+    duplicates: Duplicates
+    by_entity: dict[Key, Mapping[Key, Change]] = field(default_factory=dict)  # oldest first
 
     @classmethod
-    def of(cls, changes: Iterable[Change], many_to_one: bool) -> "Verdicts":
-        verdicts = cls(many_to_one)
+    def of(cls, changes: Iterable[Change], duplicates: Duplicates) -> "Verdicts":
+        verdicts = cls(duplicates)
         for change in changes:
             verdicts.apply(change)
         return verdicts
@@ -65,33 +81,37 @@ class Verdicts:
         return replace(self, by_entity=self.by_entity.copy())
 
     def apply(self, change: Change) -> None:
-        left, right = ends_of((change.first, change.second))
-        for key, other in (left, change.second), (right, change.first):
-            kept = {id: old for id, old in self.by_entity.pop(key, {}).items() if id != other}
+        ends = keys_in(change)
+        for key, other in ends, ends[::-1]:
+            kept = {each: old for each, old in self.by_entity.pop(key, {}).items() if each != other}
             if change.value:
                 kept[other] = change
             if kept:
                 self.by_entity[key] = kept
 
-    def on(self, pair: Pair) -> Change | None:
-        return self.by_entity.get((Side.LEFT, pair[0]), {}).get(pair[1])
+    def between(self, one: Key, other: Key) -> Change | None:
+        return self.by_entity.get(one, {}).get(other)
 
-    def named(self, key: Key, verdict: Verdict) -> list[str]:
+    def judged(self, key: Key, verdict: Verdict) -> list[Key]:
         """The entities that were given this verdict with `key`, oldest first."""
         if key not in self.by_entity:
             return []
-        return [id for id, change in self.by_entity[key].items() if change.value == verdict]
+        return [other for other, change in self.by_entity[key].items() if change.value == verdict]
 
-    def partners(self, key: Key) -> list[str]:
-        """The entities whose `same` with `key` is in force."""
-        return [id for id in self.named(key, "same") if self._in_force(*pair_of(key, id))]
+    def named(self, key: Key, verdict: Verdict) -> list[str]:
+        """The ids of those that are in the other graph."""
+        return [id for side, id in self.judged(key, verdict) if side is not key[0]]
+
+    def in_force(self, key: Key) -> list[Key]:
+        """The entities whose `same` with `key` has not given way."""
+        same = self.judged(key, "same")
+        return [other for other in same if self._holds(key, other) and self._holds(other, key)]
 
     def standing(self) -> list[Change]:
         """Every decision, oldest first."""
-        lefts = (found for (side, _), found in self.by_entity.items() if side is Side.LEFT)
-        return sorted((c for found in lefts for c in found.values()), key=lambda c: c.position)
+        found = {c.position: c for own in self.by_entity.values() for c in own.values()}
+        return [found[position] for position in sorted(found)]
 
-    def _in_force(self, left: str, right: str) -> bool:
-        return self.named((Side.LEFT, left), "same")[-1] == right and (
-            self.many_to_one or self.named((Side.RIGHT, right), "same")[-1] == left
-        )
+    def _holds(self, key: Key, other: Key) -> bool:
+        has_rivals = key[0] is not other[0] and not self.duplicates[other[0]]
+        return not has_rivals or self.named(key, "same")[-1] == other[1]

@@ -2,28 +2,40 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, fields
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from moalign.model.compute.arrays import Ints
-from moalign.model.evaluation.metrics import LinkScores, RankScores, link_scores, rank_scores
+from moalign.model.compute.arrays import Ints, components
+from moalign.model.evaluation.metrics import (
+    LinkScores,
+    RankScores,
+    cluster_scores,
+    link_scores,
+    rank_scores,
+)
 from moalign.model.graph.sides import Side
-from moalign.model.live import tables
-from moalign.model.live.changes import Pair
+from moalign.model.live import clusters, tables
+from moalign.model.live.changes import Key, Pair, ends_of
 from moalign.model.live.overlay import Overlay
 from moalign.model.live.results import Evaluation, PairRank
+from moalign.model.resolution.ranking import MOST_CANDIDATES
 
 
 def evaluate(live: Overlay, pairs: Sequence[Pair]) -> Evaluation:
     """There must be a pair, and every id must exist. A pair given twice counts once."""
     distinct = list(dict.fromkeys(pairs))
-    seen = np.array(
-        [pair in live.trained.seeds or bool(live.verdicts.on(pair)) for pair in distinct], np.bool_
-    )
+    sides = Side.LEFT, live.opposite(Side.LEFT)
+    ends = [((sides[0], left), (sides[1], right)) for left, right in distinct]
+    seen = np.array([live.source_of(*pair) != "model" for pair in ends], np.bool_)
     unseen = [pair for pair, is_seen in zip(distinct, seen, strict=True) if not is_seen]
     ranks, paper_ranks = _ranks(live, distinct, {right for _, right in unseen})
+    truth = _true_clusters(live, ends)
+    is_clustered = any(live.trained.version.duplicates)
+    if is_clustered:
+        ranks, paper_ranks = np.minimum([ranks, paper_ranks], _first_mates(live, distinct, truth))
     rows = zip(distinct, ranks.tolist(), paper_ranks.tolist(), seen.tolist(), strict=True)
     by_pair = {pair: PairRank(*pair, *rest) for pair, *rest in rows}
 
@@ -31,11 +43,14 @@ def evaluate(live: Overlay, pairs: Sequence[Pair]) -> Evaluation:
     figures: dict[str, Any] = dict.fromkeys(names, None) | {"count": 0}
     sample = None
     if scores := rank_scores(ranks[~seen]):
-        whole, sample = _link_scores(live, unseen)
+        whole, sample = _mate_scores(live, truth) if is_clustered else _link_scores(live, unseen)
         figures = asdict(scores) | asdict(whole)
+    pairwise, b_cubed = cluster_scores(truth["cluster"].to_numpy(), truth["true"].to_numpy())
     return Evaluation(
         **figures,
         sample=sample,
+        pairwise=pairwise,
+        b_cubed=b_cubed,
         paper=rank_scores(paper_ranks[~seen]),
         seen_in_training=rank_scores(ranks[seen]),
         pairs=[by_pair[pair] for pair in pairs],
@@ -49,13 +64,14 @@ def _ranks(live: Overlay, pairs: Sequence[Pair], tested: Collection[str]) -> Int
     Candidates come first, then the other trained entities by vector, then all the rest.
     """
     version, right_graph = live.trained.version, live.trained.version.graphs[Side.RIGHT]
+    opposite = live.opposite(Side.LEFT)
     ids = list(zip(*pairs, strict=True))
     numbers = np.stack([version.graphs[side].numbers(ids[side]) for side in Side], axis=1)
     kept = [tables.unchanged(live, side) for side in Side]
     is_trained = (numbers >= 0).all(axis=1) & kept[0][numbers[:, 0]] & kept[1][numbers[:, 1]]
     is_tested = right_graph.entities["id"].is_in(list(tested)).to_numpy()
     allowed = np.stack([kept[1], kept[1] & is_tested])
-    last = np.array([kept[1].sum() + len(tables.added(live, Side.RIGHT)), max(len(tested), 1)])
+    last = np.array([kept[1].sum() + len(tables.added(live, opposite)), max(len(tested), 1)])
     ranks = np.repeat(last[:, None], len(pairs), axis=1)
     ranks[:, is_trained] = live.trained.model.predictor.ranks(numbers[is_trained], allowed)
 
@@ -67,7 +83,7 @@ def _ranks(live: Overlay, pairs: Sequence[Pair], tested: Collection[str]) -> Int
         counts = np.array([len(ahead), sum(id in tested for id in ahead)])
         if right in now:
             ranks[:, row] = counts + 1
-        elif right in live.verdicts.named(key, "different"):
+        elif (opposite, right) in live.verdicts.judged(key, "different"):
             ranks[:, row] = last
         elif is_trained[row]:
             before = right_graph.numbers(live.trained.scores(key))
@@ -75,11 +91,63 @@ def _ranks(live: Overlay, pairs: Sequence[Pair], tested: Collection[str]) -> Int
     return ranks
 
 
+def _true_clusters(live: Overlay, ends: Sequence[tuple[Key, Key]]) -> pl.DataFrame:
+    """`side` and `id` of each entity named, its `cluster`, and the `true` one that pairs imply."""
+    number = {key: n for n, key in enumerate(dict.fromkeys(chain(*ends)))}
+    true = components(np.array([(number[a], number[b]) for a, b in ends]), len(number))
+    named = pl.DataFrame([*number], schema={"side": pl.Int8, "id": pl.String}, orient="row")
+    found = named.join(
+        clusters.memberships(live), on=["side", "id"], how="left", maintain_order="left"
+    )
+    alone = -pl.int_range(pl.len()) - 1  # one that is only a neighbour
+    return found.select("side", "id", pl.col("cluster").fill_null(alone), true=pl.Series(true))
+
+
+def _judged(live: Overlay, pairs: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
+    """With each end's true cluster, where that is known, and whether the pair is `correct`."""
+    for name, side in zip(Side, (Side.LEFT, live.opposite(Side.LEFT)), strict=True):
+        own = truth.filter(side=side).select(pl.col("id", "true").name.prefix(f"{name}_"))
+        pairs = pairs.join(own, on=f"{name}_id", how="left", maintain_order="left")
+    return pairs.with_columns(
+        correct=(pl.col("left_true") == pl.col("right_true")).fill_null(False)
+    )
+
+
+def _first_mates(live: Overlay, pairs: Sequence[Pair], truth: pl.DataFrame) -> Ints:
+    """By pair: the rank of its left entity's first true mate, since any of them is right."""
+    ranked = _judged(live, tables.links(live, MOST_CANDIDATES), truth)
+    ranked = ranked.with_columns(rank=pl.int_range(1, pl.len() + 1).over("left_id")).filter(
+        "correct"
+    )
+    first = dict(ranked.group_by("left_id").agg(pl.col("rank").min()).iter_rows())
+    return np.array([first.get(left, np.iinfo(np.int32).max) for left, _ in pairs])
+
+
+def _mate_scores(live: Overlay, truth: pl.DataFrame) -> tuple[LinkScores, LinkScores]:
+    """As `_link_scores`, over all the pairs within clusters."""
+    links = _judged(live, clusters.links(live), truth)
+    sizes = truth.group_by("true").agg(all=pl.len().cast(pl.Int64), right=pl.col("side").sum())
+    is_pooled, size, right = live.trained.version.pool, pl.col("all"), pl.col("right")
+    due = sizes.select(
+        (size * (size - 1) // 2 if is_pooled else right * (size - right)).sum()
+    ).item()
+    due -= links.filter("correct", pl.col("source") != "model").height
+    claims = links.filter(source="model")
+    known = claims.filter(pl.any_horizontal(pl.col("left_true", "right_true").is_not_null()))
+    return _scored(claims, max(due, 1)), _scored(known, max(due, 1))
+
+
+def _scored(claims: pl.DataFrame, truths: int) -> LinkScores:
+    columns = (claims[name].to_numpy() for name in ("probability", "accepted", "correct"))
+    probability, accepted, correct = columns
+    return link_scores(probability, accepted, correct, truths)
+
+
 def _link_scores(live: Overlay, truth: Sequence[Pair]) -> tuple[LinkScores, LinkScores]:
     """Over every unseeded left entity, and over only the claims that the pairs can judge."""
     left, right = pl.col("left_id"), pl.col("right_id")
     known = pl.DataFrame(truth, schema=["left_id", "right_id"], orient="row")
-    seeded = [a for a, _ in live.trained.seeds - live.withdrawn]
+    seeded = [a for a, b in live.trained.seeds if ends_of((a, b)) not in live.withdrawn]
     best = (
         tables.links(live, top=1)
         .filter(~left.is_in(seeded), pl.col("source").ne_missing("decision"))
@@ -87,12 +155,5 @@ def _link_scores(live: Overlay, truth: Sequence[Pair]) -> tuple[LinkScores, Link
         .with_columns(pl.col("correct").fill_null(False))
     )
     judged = left.is_in(known["left_id"].implode())
-    if not live.verdicts.many_to_one:
-        judged |= right.is_in(known["right_id"].implode())
-
-    def scored(claims: pl.DataFrame) -> LinkScores:
-        columns = (claims[name].to_numpy() for name in ("probability", "accepted", "correct"))
-        probability, accepted, correct = columns
-        return link_scores(probability, accepted, correct, len(truth))
-
-    return scored(best), scored(best.filter(judged))
+    judged |= right.is_in(known["right_id"].implode())
+    return _scored(best, len(truth)), _scored(best.filter(judged), len(truth))

@@ -27,6 +27,18 @@ def joined(live: Overlay, links: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([*sides[0], *sides[1], both["probability"], both["source"]])
 
 
+def with_clusters(live: Overlay, clusters: pl.DataFrame) -> pl.DataFrame:
+    """A pool's rows as they were given, after each one's cluster, source and probability."""
+    rows, pool = _rows(live, Side.LEFT), live.trained.version.pool
+    assert pool
+    origins = pool.origins(rows["id"]).rename({"own_id": "id"})
+    own = origins.join(
+        clusters, on=["source", "id"], how="left", nulls_equal=True, maintain_order="left"
+    )
+    own, given = own.select("cluster_id", "source", "probability"), rows["left"].struct.unnest()
+    return own.hstack(given.rename({name: f"given_{name}" for name in own.columns}, strict=False))
+
+
 def _rows(live: Overlay, side: Side) -> pl.DataFrame:
     """`id`, and a struct that is named after the side."""
     version = live.trained.version

@@ -1,4 +1,4 @@
-"""How one change moves the links around it.
+"""How one change moves the links around it, where each entity has one partner at most.
 
 A decision comes first, then a link from training, then one made since. Whoever is left free,
 and no longer has the choices that training saw, is rescored on its own candidates.
@@ -65,7 +65,7 @@ def relink(
         return key != first, live.added[key].position if key in live.added else np.inf
 
     for key in sorted(present, key=turn):
-        if live.partner(key) is None and not live.takes_many(key) and _is_disturbed(live, key):
+        if live.partner(key) is None and _is_disturbed(live, key):
             _choose(live, key, is_new=key == first)
 
 
@@ -82,10 +82,6 @@ def _plausible(scores: Scores) -> list[str]:
 
 def _tied_to(live: Overlay, key: Key) -> list[str]:
     ties = [live.partner(key), live.trained.partner(key), *live.verdicts.named(key, "same")]
-    if live.takes_many(key):
-        for id in live.rivals(key):
-            if key[1] in (live.partner((Side.LEFT, id)), live.trained.partner((Side.LEFT, id))):
-                ties.append(id)
     return [id for id in ties if id is not None]
 
 
@@ -99,10 +95,10 @@ def _firm_partner(live: Overlay, id: str) -> str | None:
     left, right = ends_of(pair)
     is_replaced = left in live.changed or right in live.changed
     overruled = (
-        pair in live.withdrawn
+        (left, right) in live.withdrawn
         or partner in live.verdicts.named(left, "different")
         or not live.exists(right)
-        or live.is_settled(right)
+        or bool(live.decided(right))
         or (is_replaced and pair not in live.trained.seeds)  # a seed is about ids, not content
     )
     return None if overruled else partner
@@ -146,11 +142,11 @@ def _rescore(live: Overlay, key: Key) -> dict[Pair, float]:
     pairs = dict(own)
     if key not in live.added:  # others may want its candidates more
         for id in _plausible(live.scores(key)):
-            if pair_of(key, id) in own and not live.takes_many((key[0].other, id)):
+            if pair_of(key, id) in own:
                 pairs |= _contenders(live, (key[0].other, id))
     left, right = (_numbered(ids) for ids in zip(*pairs, strict=True))
     log_odds = np.array(list(pairs.values()))
-    shares = propagate(left, right, log_odds, live.verdicts.many_to_one).tolist()
+    shares = propagate(left, right, log_odds).tolist()
     probability = dict(zip(own, shares, strict=False))  # its own pairs come first
     for id, first in live.rivals(key).items():
         pair = pair_of(key, id)

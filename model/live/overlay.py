@@ -1,21 +1,24 @@
 """The entities, candidates and links as they stand at one position of the journal."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from moalign.index.flat import FlatIndex
+from moalign.model.compute.arrays import Ints
 from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side
 from moalign.model.inference.namesakes import Link
 from moalign.model.inference.predictor import Prediction
-from moalign.model.live.changes import Key, Pair, Verdicts, pair_of
+from moalign.model.live.changes import Key, Pair, Verdicts, ends_of, pair_of
 from moalign.model.live.results import Source
 from moalign.model.live.trained import Score, Scores, Trained
-from moalign.model.resolution.assignment import propagate
 from moalign.model.resolution.ranking import standing
+from moalign.model.scoring.odds import normalised, odds_of
 
 NEGLIGIBLE = 1e-4  # a probability that is not worth correcting, so that a change disturbs few
 ADDED_CANDIDATES = 5  # how many of the nearest added entities a new one is compared with
@@ -43,14 +46,17 @@ class Overlay:
     added_scores: dict[Key, Scores] = field(default_factory=dict)  # held at both ends of a pair
     rescored: dict[Pair, float] = field(default_factory=dict)
     partners: dict[Key, str | None] = field(default_factory=dict)
-    withdrawn: set[Pair] = field(default_factory=set)  # trained as `same`, and since taken back
+    withdrawn: set[tuple[Key, Key]] = field(default_factory=set)  # trained as `same`; taken back
     # Copies share these two, since it does no harm if they hold too much.
     touched: set[Key] = field(default_factory=set)  # whose candidates may differ from training's
     indexes: dict[Side, FlatIndex] = field(default_factory=dict)  # of added entities
 
-    def copy(self) -> "Overlay":
+    def copy(self) -> Self:
         names = "verdicts", "changed", "added", "added_scores", "rescored", "partners", "withdrawn"
         return replace(self, **{name: getattr(self, name).copy() for name in names})
+
+    def opposite(self, side: Side) -> Side:
+        return self.trained.version.opposite(side)
 
     def exists(self, key: Key) -> bool:
         return key in self.added or (
@@ -70,34 +76,62 @@ class Overlay:
     def partner(self, key: Key) -> str | None:
         return self.partners[key] if key in self.partners else self.trained.partner(key)
 
-    def source(self, pair: Pair) -> Source:
-        """Who made a link."""
-        if self.verdicts.on(pair):
-            return "decision"
-        return "seed" if pair in self.trained.seeds and pair not in self.withdrawn else "model"
+    def moved(self) -> Iterable[Key]:
+        """The entities whose cluster may not be as training left it."""
+        return self.partners
 
-    def takes_many(self, key: Key) -> bool:
-        return self.verdicts.many_to_one and key[0] is Side.RIGHT
+    def members(self, key: Key, limit: int | None = None) -> dict[Key, float]:
+        """Those of its cluster, with their probabilities."""
+        if not self.has_moved(key):
+            return self.trained.members(key, limit)
+        best = next((score.probability for score in self.ranked(key, 1).values()), 0.0)
+        if (partner := self.partner(key)) is None:
+            return {key: 1 - best}
+        return dict.fromkeys(ends_of(pair_of(key, partner)), best)
+
+    def together(self, one: Key, other: Key) -> bool:
+        return one[0] is not other[0] and self.partner(one) == other[1]
+
+    def source_of(self, one: Key, other: Key) -> Source:
+        """Who made a link."""
+        if self.verdicts.between(one, other):
+            return "decision"
+        one, other = sorted((one, other))
+        seeds, pair = self.trained.seeds, (one[1], other[1])
+        is_seed = pair in seeds or (self.trained.version.pool is not None and pair[::-1] in seeds)
+        is_seed &= other[0] is self.opposite(one[0]) and (one, other) not in self.withdrawn
+        return "seed" if is_seed else "model"
 
     def decided(self, key: Key) -> list[str]:
-        """The existing entities that a decision links to `key`."""
-        return [id for id in self.verdicts.partners(key) if self.exists((key[0].other, id))]
-
-    def is_settled(self, key: Key) -> bool:
-        """Whether a decision leaves it no other partner."""
-        return not self.takes_many(key) and bool(self.decided(key))
+        """The existing entities of the other graph that a decision links to `key`."""
+        others = self.verdicts.in_force(key)
+        return [id for side, id in others if side is not key[0] and self.exists((side, id))]
 
     def is_free(self, key: Key) -> bool:
-        return self.takes_many(key) or self.partner(key) is None
+        return self.partner(key) is None
+
+    def identifiers(self, key: Key) -> Sequence[int]:
+        """The keys of its values in the fields that tell entities apart; 0 where it has none."""
+        attributes = self.trained.version.graphs[key[0]].attributes.values()
+        if (subject := self.subject(key)) is None or all(
+            a.field != "identifier" for a in attributes
+        ):
+            return ()
+        return self.trained.model.predictor.identifiers(key[0], subject)
 
     def has_moved(self, key: Key) -> bool:
         """Whether an entity, or its link, is not as training left it."""
         relinked = key in self.partners and self.partners[key] != self.trained.partner(key)
+        relinked = relinked or (key in self.partners and self._has_new_partner(key))
         return relinked or key in self.added or key in self.changed
+
+    def _has_new_partner(self, key: Key) -> bool:
+        partner = self.partners[key]
+        return partner is not None and (key[0].other, partner) in self.added
 
     def touch(self, key: Key, above: float = -1.0) -> None:
         """Note a change to an entity's ranking, and to those where its probability is `above`."""
-        side, rivals = key[0].other, self.rivals(key).items()
+        side, rivals = self.opposite(key[0]), self.rivals(key).items()
         self.touched.add(key)
         self.touched.update((side, id) for id, score in rivals if score.probability > above)
 
@@ -131,31 +165,35 @@ class Overlay:
         order = sorted(scores, key=lambda id: (id != partner, -merit[id]))
         return {id: scores[id] for id in order[:limit]}
 
-    def scores(self, key: Key) -> Scores:
-        """An entity's candidates in no order. A pair's score is alike from either end."""
-        side = key[0].other
+    def candidates(self, key: Key) -> Scores:
+        """Those that still exist and were not judged different, with their first scores."""
+        side = self.opposite(key[0])
         trained = {} if key in self.changed else self.trained.scores(key)
         scores = {id: score for id, score in trained.items() if (side, id) not in self.changed}
-        for id in scores if self.withdrawn else ():
-            if (
-                pair_of(key, id) in self.withdrawn
-            ):  # training took it on trust, and never weighed it
-                scores[id] = Score(LIKELY, scores[id].similarity, 0.0)
         scores |= self.added_scores.get(key, {})
-        for id in self.verdicts.named(key, "different"):
-            scores.pop(id, None)
+        for own, id in self.verdicts.judged(key, "different"):
+            if own is side:
+                scores.pop(id, None)
+        return scores
+
+    def scores(self, key: Key) -> Scores:
+        """An entity's candidates in no order. A pair's score is alike from either end."""
+        side, scores = key[0].other, self.candidates(key)
+        for id in scores if self.withdrawn and key not in self.added else ():
+            # Training took it on trust, and never weighed it.
+            if ends_of(pair_of(key, id)) in self.withdrawn and (side, id) not in self.added:
+                scores[id] = Score(LIKELY, scores[id].similarity, 0.0)
         partner, decided = self.partner(key), self.decided(key)
         for id in decided if partner is None else (partner, *decided):
             if id not in scores:
                 scores[id] = Score(1.0, self.similarity(key, (side, id)), 0.0)
 
-        settled = self.is_settled(key)
         for id, score in scores.items():
             pair = pair_of(key, id)
             probability = self.rescored.get(pair, score.probability)
-            if id in decided or (id == partner and self.source(pair) == "seed"):
+            if id in decided or (id == partner and self.source_of(key, (side, id)) == "seed"):
                 probability = 1.0
-            elif settled or (probability > NEGLIGIBLE and self.is_settled((side, id))):
+            elif decided or (probability > NEGLIGIBLE and self.decided((side, id))):
                 probability = 0.0
             if probability != score.probability:
                 scores[id] = Score(probability, score.similarity, score.log_odds)
@@ -163,7 +201,7 @@ class Overlay:
 
     def offers(self, placed: Prediction) -> Scores:
         """The candidates of a new entity, best first, whether they are taken or not."""
-        side = placed.side.other
+        side = self.opposite(placed.side)
         ids = (self.trained.ids[side][other] for other in placed.others.tolist())
         columns = placed.probability, placed.similarity, placed.log_odds
         trained = dict(zip(ids, map(Score, *(column.tolist() for column in columns)), strict=True))
@@ -175,13 +213,25 @@ class Overlay:
         scores |= added
         if not scores or not (added or moved):
             return scores
-        log_odds = np.array([self.claim((side, id), score, placed) for id, score in scores.items()])
-        shares = propagate(np.zeros(len(scores), np.int64), np.arange(len(scores)), log_odds)
-        best = sorted(zip(shares.tolist(), scores, strict=True), key=lambda found: -found[0])
+        shares = self._shares(placed, scores)
+        best = sorted(
+            zip(shares, scores, strict=True), key=lambda f: (-f[0], -scores[f[1]].log_odds)
+        )
         return {id: scores[id]._replace(probability=share) for share, id in best}
 
+    def _shares(self, placed: Prediction, scores: Scores) -> Sequence[float]:
+        side = self.opposite(placed.side)
+        log_odds = np.array([self.claim((side, id), score, placed) for id, score in scores.items()])
+        entity, clusters = np.zeros(len(scores), np.int64), self._labels(side, scores)
+        shares: list[float] = normalised(entity, odds_of(log_odds), clusters).tolist()
+        return shares
+
+    def _labels(self, side: Side, ids: Iterable[str]) -> Ints | None:
+        """Equal for entities of one cluster; None where no two of a graph can be."""
+        return None
+
     def _added_offers(self, placed: Prediction) -> Scores:
-        side = placed.side.other
+        side = self.opposite(placed.side)
         if side not in self.indexes:
             return {}
         near = self.indexes[side].nearest(placed.vector, ADDED_CANDIDATES)

@@ -9,11 +9,14 @@ from moalign.model.errors import InputError
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side
 from moalign.model.inference.predictor import Prediction
-from moalign.model.live.changes import Key, ends_of, pair_of, record_in
+from moalign.model.live.changes import Key, Verdicts, ends_of, keys_in, pair_of, record_in
+from moalign.model.live.clustered import ClusteredOverlay
 from moalign.model.live.linking import affected, links_in, relink
 from moalign.model.live.model import Model
 from moalign.model.live.overlay import NEGLIGIBLE, Added, Overlay
+from moalign.model.live.regrouping import regroup
 from moalign.model.live.results import SIDES
+from moalign.model.live.trained import Trained
 from moalign.model.readers.records import label_of
 
 
@@ -36,13 +39,32 @@ def replayed(live: Overlay, changes: Sequence[Change], known: Mapping[int, Predi
             )
 
     live = live.copy()
+    judged: list[Key] = []
     for change in changes:
         if change.kind == "entity":
-            _set_entity(live, (SIDES[change.first], change.second), added.get(change.position))
-        else:
+            key, entity = (SIDES[change.first], change.second), added.get(change.position)
+            if isinstance(live, ClusteredOverlay):
+                regroup(live, judged)  # the newcomer is scored among the clusters as they stand
+                judged = []
+                _set_member(live, key, entity)
+            else:
+                _set_entity(live, key, entity)
+        elif isinstance(live, ClusteredOverlay):
+            judged += _note_verdict(live, change)
+        elif change.kind == "decision":  # any other waits for the next training
             _set_verdict(live, change)
         live.position = change.position
+    if isinstance(live, ClusteredOverlay):
+        regroup(live, judged)
     return live
+
+
+def as_trained(model: Model, absorbed: int = 0, decided: Sequence[Change] = ()) -> Overlay:
+    """Before any change. The version was trained with those `decided`, up to `absorbed`."""
+    duplicates = model.version.duplicates
+    verdicts = Verdicts.of(decided, duplicates)
+    kind = ClusteredOverlay if any(duplicates) else Overlay
+    return kind(Trained(model, absorbed), verdicts, absorbed, touched=set(verdicts.by_entity))
 
 
 def predict_each(
@@ -78,15 +100,25 @@ def _set_entity(live: Overlay, key: Key, added: Added | None) -> None:
     relink(live, group, keep=[pair for pair in links if key not in ends_of(pair)], first=key)
 
 
+def _set_member(live: ClusteredOverlay, key: Key, added: Added | None) -> None:
+    near = [key, *((live.opposite(key[0]), id) for id in live.added_scores.get(key, ()))]
+    _forget(live, key)
+    regroup(live, near)
+    if added:
+        _insert(live, key, added)
+        regroup(live, [key])
+
+
 def _forget(live: Overlay, key: Key) -> None:
     side, id = key
+    opposite = live.opposite(side)
     live.touch(key)
     for other in live.rivals(key):
         live.rescored.pop(pair_of(key, other), None)
     for other in live.added_scores.pop(key, {}):
-        scores = live.added_scores.pop((side.other, other))
+        scores = live.added_scores.pop((opposite, other))
         if len(scores) > 1:
-            live.added_scores[side.other, other] = {n: s for n, s in scores.items() if n != id}
+            live.added_scores[opposite, other] = {n: s for n, s in scores.items() if n != id}
     if live.added.pop(key, None) and side in live.indexes:
         live.indexes[side].discard(id)
     if live.trained.number(key) is not None:
@@ -100,23 +132,30 @@ def _insert(live: Overlay, key: Key, added: Added) -> None:
         return
     live.added_scores[key] = live.offers(added.placed)
     for other, score in live.added_scores[key].items():
-        scores = live.added_scores.get((side.other, other), {})
-        live.added_scores[side.other, other] = scores | {id: score}
+        scores = live.added_scores.get((live.opposite(side), other), {})
+        live.added_scores[live.opposite(side), other] = scores | {id: score}
     live.touch(key)
     if side not in live.indexes:
         live.indexes[side] = FlatIndex(len(added.placed.vector))
     live.indexes[side].put(id, added.placed.vector)
 
 
+def _note_verdict(live: Overlay, change: Change) -> tuple[Key, Key]:
+    ends = keys_in(change)
+    before = live.verdicts.between(*ends)
+    if before and before.value == "same" and before.position <= live.trained.absorbed:
+        live.withdrawn.add(ends)
+    live.verdicts.apply(change)
+    for key in ends:
+        live.touch(key, above=NEGLIGIBLE)
+    return ends
+
+
 def _set_verdict(live: Overlay, change: Change) -> None:
     pair = change.first, change.second
     group = affected(live, ends_of(pair))
-    before = live.verdicts.on(pair)
-    if before and before.value == "same" and before.position <= live.trained.absorbed:
-        live.withdrawn.add(pair)
-    live.verdicts.apply(change)
-    for key in ends_of(pair):
-        live.touch(key, above=NEGLIGIBLE)
+    before = live.verdicts.between(*ends_of(pair))
+    _note_verdict(live, change)
     keep = [link for link in links_in(live, group) if link != pair]
     if before:  # what the model made of the old verdict goes with it; newcomers keep their place
         keep = [link for link in keep if any(end in live.added for end in ends_of(link))]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from moalign.model.evaluation.metrics import LinkScores, RankScores
+from moalign.model.evaluation.metrics import ClusterScores, LinkScores, RankScores
 from moalign.model.findings import Evidence
 from moalign.model.graph.record import Ignored
 from moalign.model.graph.sides import Side
@@ -30,6 +30,26 @@ class Candidate:
 
 
 @dataclass
+class Member:
+    """`source` is the name of its file in a pool, and else that of its graph."""
+
+    id: str
+    graph: GraphName
+    source: str | None
+    label: str | None
+    probability: float
+
+
+@dataclass
+class Cluster:
+    """The entities that are one. It lists the surest hundred; one without a match is alone."""
+
+    id: str
+    size: int
+    members: list[Member]
+
+
+@dataclass
 class Alignment:
     """An entity's counterpart, if it has one, and who says so. Candidates come best first."""
 
@@ -38,6 +58,7 @@ class Alignment:
     label: str | None
     match: str | None
     source: Source | None
+    cluster: Cluster
     candidates: list[Candidate]
     version: str
 
@@ -56,6 +77,7 @@ class Encoding:
     entity_embedding: list[float]
     context_embedding: list[float]
     match: str | None
+    cluster: Cluster | None  # that of the match
     candidates: list[Candidate]
     ignored: tuple[Ignored, ...]
     version: str
@@ -99,12 +121,13 @@ class Hit:
 
 @dataclass(frozen=True)
 class Decision:
-    """A person's verdict on a pair, and its time in ISO 8601."""
+    """A person's verdict on a pair, and its time in ISO 8601. `within` is the graph of both."""
 
     left: str
     right: str
     verdict: Verdict
     decided_at: str
+    within: GraphName | None = None
 
 
 @dataclass
@@ -124,6 +147,7 @@ class Evaluation:
 
     Precision, F1 and calibration take the pairs for all the true links there are. `sample` has
     them for pairs that are only some. `paper` ranks among the pairs' own right entities.
+    `pairwise` and `b_cubed` score the clusters of the entities that the pairs name.
     Figures are null when there is no pair to score.
     """
 
@@ -136,6 +160,8 @@ class Evaluation:
     f1: float | None
     calibration_error: float | None
     sample: LinkScores | None
+    pairwise: ClusterScores
+    b_cubed: ClusterScores
     paper: RankScores | None
     seen_in_training: RankScores | None
     pairs: list[PairRank]

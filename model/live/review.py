@@ -124,7 +124,7 @@ def rivals(aligner: Aligner, left: str, right: str) -> list[Rival]:
     """The best other candidate of each of two entities, if it is linked or has a real chance."""
     found = []
     ends = [(Side.LEFT, left, right), (Side.RIGHT, right, left)]
-    for side, own, other in ends[:1] if aligner.version.settings.many_to_one else ends:
+    for side, own, other in (ends[side] for side in aligner.version.duplicates.single):
         alignment = aligner.align(own, side, 2)
         for each in [each for each in alignment.candidates if each.id != other][:1]:
             if (linked := each.id == alignment.match) or each.probability >= REAL_CHANCE:
@@ -135,13 +135,8 @@ def rivals(aligner: Aligner, left: str, right: str) -> list[Rival]:
 
 def standing(aligner: Aligner, left: str, right: str) -> Standing:
     """Whether a pair is linked, and on whose word."""
-    for decision in aligner.decisions():
-        if (decision.left, decision.right) == (left, right):
-            return decision.verdict
-    alignment = aligner.align(left, Side.LEFT, 1)
-    if alignment.match != right:
-        return "unlinked"
-    return "seed" if alignment.source == "seed" else "linked"
+    found = aligner.standing(left, right)
+    return "unlinked" if found is None else "linked" if found in ("model", "decision") else found
 
 
 def overview(aligner: Aligner) -> Overview:

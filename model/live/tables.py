@@ -15,17 +15,18 @@ def links(live: Overlay, top: int | None) -> pl.DataFrame:
     """The accepted links, or each left entity's `top` candidates in order."""
     touched = [id for side, id in list(live.touched) if side is Side.LEFT]
     trained = _trained_links(live, top).filter(~pl.col("left_id").is_in(touched))
-    rows = []
+    rows, most_links = [], None if live.trained.version.duplicates.right else 1
     for key in ((Side.LEFT, id) for id in sorted(touched)):
-        partner = live.partner(key)
-        if not live.exists(key) or (top is None and partner is None):
+        if not live.exists(key) or (top is None and live.partner(key) is None):
             continue
-        for id, score in live.ranked(key, top or 1).items():
-            labels = live.label(key), live.label((Side.RIGHT, id))
-            source = live.source((key[1], id)) if id == partner else None
-            rows.append(
-                (key[1], id, score.probability, *labels, score.similarity, id == partner, source)
-            )
+        for id, score in live.ranked(key, top or most_links).items():
+            other = live.opposite(Side.LEFT), id
+            source = live.source_of(key, other) if live.together(key, other) else None
+            labels = live.label(key), live.label(other)
+            if top or source:
+                rows.append(
+                    (key[1], id, score.probability, *labels, score.similarity, bool(source), source)
+                )
     found = pl.concat([trained, pl.DataFrame(rows, schema=trained.schema, orient="row")])
     wanted = ~_is_only_neighbour(live, Side.LEFT) & ~_is_only_neighbour(live, Side.RIGHT)
     return found.filter(wanted | pl.col("source").eq_missing("decision"))
@@ -49,6 +50,7 @@ def _trained_links(live: Overlay, top: int | None) -> pl.DataFrame:
     lefts, rights = ranking.left[rows], ranking.right[rows]
     seeds = version.seeds.astype(np.int64)
     codes = pl.Series(lefts.astype(np.int64) * len(right) + rights)
+    seeds = np.r_[seeds, seeds[:, ::-1]] if version.pool else seeds
     is_seed = codes.is_in(pl.Series(seeds[:, 0] * len(right) + seeds[:, 1]).implode())
     source = pl.when(is_seed).then(pl.lit("seed")).otherwise(pl.lit("model"))
     return pl.DataFrame(
@@ -68,6 +70,7 @@ def unchanged(live: Overlay, side: Side) -> Bools:
     """Which trained entities were neither removed nor replaced."""
     graph = live.trained.version.graphs[side]
     mask = np.ones(len(graph), np.bool_)
+    side = Side.LEFT if live.trained.version.pool else side
     mask[graph.numbers(id for own, id in live.changed if own is side)] = False
     return mask
 
@@ -81,7 +84,7 @@ def added(live: Overlay, side: Side) -> pl.DataFrame:
 def unmatched(live: Overlay, side: Side) -> pl.DataFrame:
     """`id` and `label` of the entities that could have a partner, and have none."""
     graph, maybe = live.trained.version.graphs[side], live.trained.partners[side] < 0
-    relinked = graph.numbers(id for own, id in live.partners if own is side)
+    relinked = graph.numbers(id for own, id in list(live.moved()) if own is side)
     maybe[relinked[relinked >= 0]] = True
     entities = graph.entities.filter(maybe & unchanged(live, side))
     names = pl.concat([entities.filter("alignable").select(*_NAMES), added(live, side)])

@@ -1,5 +1,7 @@
 """What a version says, addressed by id."""
 
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +32,9 @@ class Trained:
             graph.entities["label"].to_list() for graph in version.graphs
         ]
         self.partners = [version.ranking.partners(side) for side in Side]
+        for side in Side if any(version.duplicates) and not version.pool else ():
+            heads = version.clusters.heads(side.other, version.clusters.ids[side])
+            self.partners[side] = np.where(self.partners[side] < 0, heads, self.partners[side])
         self._partner_ids = [
             np.array([*self.ids[side.other], None], object)[self.partners[side]] for side in Side
         ]
@@ -37,6 +42,32 @@ class Trained:
         self.seeds: frozenset[Pair] = frozenset(
             (self.ids[0][left], self.ids[1][right]) for left, right in version.seeds.tolist()
         )
+
+    @cached_property
+    def seeded(self) -> frozenset[Key]:
+        sides = Side.LEFT, self.version.opposite(Side.LEFT)
+        return frozenset(key for pair in self.seeds for key in zip(sides, pair, strict=True))
+
+    def cluster(self, key: Key) -> int:
+        """Its id; 0 for an entity that the version lacks."""
+        number = self.number(key)
+        return 0 if number is None else self.version.clusters.ids[key[0]].item(number)
+
+    def membership(self, key: Key) -> float:
+        return self.version.clusters.probability[key[0]].item(self.number(key) or 0)
+
+    def size(self, key: Key) -> int:
+        id, version = self.cluster(key), self.version
+        return sum(len(version.clusters.members(side, id)) for side in version.nodes.sides)
+
+    def members(self, key: Key, limit: int | None = None) -> dict[Key, float]:
+        """Those of its cluster with their probabilities: by side, and the surest first."""
+        id, clusters, found = self.cluster(key), self.version.clusters, {}
+        for side in self.version.nodes.sides:
+            ids, probability = self.ids[side], clusters.probability[side]
+            for number in clusters.members(side, id)[:limit].tolist():
+                found[side, ids[number]] = probability.item(number)
+        return found if limit is None or len(found) <= limit else dict(islice(found.items(), limit))
 
     def number(self, key: Key) -> int | None:
         return self._numbers[key[0]](key[1])

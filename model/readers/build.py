@@ -78,6 +78,25 @@ def build_graph(tables: Tables, side: Side) -> Graph:
     return Graph(entities, edges.sort(edges.columns).rechunk(), attributes=used, **owned)
 
 
+def tables_of(graph: Graph, ids: pl.Series) -> Tables:
+    """The inverse of `build_graph`, with these `ids` for its entities."""
+
+    def keyed(table: pl.DataFrame, *ends: str) -> pl.DataFrame:
+        table = table.with_columns(ids.gather(table[end]).alias(end) for end in ends)
+        return table.cast({pl.Enum: pl.String}).rename({"entity": "id"}, strict=False)
+
+    return Tables(
+        entities=graph.entities.with_columns(id=ids),
+        edges=keyed(graph.edges, "head", "tail"),
+        facts=keyed(graph.facts.drop("number"), "entity"),
+        types=keyed(graph.types, "entity"),
+        pictures=keyed(graph.pictures, "entity"),
+        picture_vectors=keyed(graph.picture_vectors, "entity"),
+        text_vectors=keyed(graph.text_vectors, "entity"),
+        attributes=graph.attributes,
+    )
+
+
 def digest_of(picture: bytes) -> str:
     return hashlib.sha256(picture).hexdigest()
 

@@ -8,6 +8,8 @@ from pyoxigraph import NamedNode
 
 from moalign.model.graph.sides import Side
 
+GLOBAL_ID = r"^(https?://|urn:)"
+POOL = "entity"  # in the place of a side
 MINTED = "urn:moalign:{side}:"
 """The namespace of the IRIs that stand for ids which are not IRIs themselves."""
 
@@ -37,13 +39,16 @@ def shape(id: str) -> str:
     return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", id))
 
 
-def iri_of(id: str, side: Side) -> str:
+def iri_of(id: str, side: Side | None) -> str:
     """The id itself if it is an IRI. Else one is minted, which `id_of` reads back."""
-    return id if _is_iri(id) else MINTED.format(side=side) + quote(id, safe="")
+    is_kept = _is_iri(id) or id.startswith(MINTED.format(side=POOL))
+    return (
+        id if is_kept else MINTED.format(side=POOL if side is None else side) + quote(id, safe="")
+    )
 
 
 def id_of(iri: str) -> str:
-    minted = re.match(MINTED.format(side="(?:left|right)"), iri)
+    minted = re.match(MINTED.format(side=f"(?:left|right|{POOL})"), iri)
     return unquote(iri[minted.end() :]) if minted else iri
 
 

@@ -1,7 +1,7 @@
 """What a user can tell the readers, where the files do not say it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, cast, get_args
 
@@ -46,7 +46,7 @@ class ReadOptions:
     types: tuple[str, ...] = ()
     """Align only entities of these types; the others stay as neighbours."""
     roles: Mapping[str, Role] = field(default_factory=dict)
-    """By column or attribute name, which `left:` or `right:` before it limits to one side."""
+    """By column or attribute name, which `left:`, `right:` or a source's name limits to that."""
     edges: tuple[Path | None, Path | None] = (None, None)
     """A file of edges for each side."""
     sheet: str | None = None
@@ -57,6 +57,12 @@ class ReadOptions:
     """Without it, pictures that are given as URLs are left out."""
     frames: Mapping[Path, pl.DataFrame] = field(default_factory=dict)
     """Tables in memory, by the name that stands in the place of a path."""
+
+    def for_source(self, name: str) -> "ReadOptions":
+        """With the roles that name this source as plain ones, which overrule the others."""
+        start = f"{name.lower()}:"
+        own = {k[len(start) :]: r for k, r in self.roles.items() if k.lower().startswith(start)}
+        return replace(self, roles={**self.roles, **own})
 
     def role(self, side: Side | None, name: str) -> Role | None:
         """The role given to a column or attribute, named in any letter case."""

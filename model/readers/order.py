@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from moalign.model.compute.arrays import Ints
+from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side
 
 Hashes = NDArray[np.uint64]
@@ -33,6 +34,27 @@ def content_order(
         np.add.at(state, head, _mix(before[tail] + relation))
         np.add.at(state, tail, _mix(before[head] - relation))
     return np.lexsort((_mix(ids.hash().to_numpy() + np.uint64(side)), _mix(state)))
+
+
+def identical_copies(graph: Graph) -> Ints:
+    """[copies, 2]: an entity, after the first that has the very same content and neighbours."""
+    state = np.zeros(len(graph), np.uint64)
+    for table in (
+        graph.facts,
+        graph.types,
+        graph.pictures,
+        graph.picture_vectors,
+        graph.text_vectors,
+    ):
+        np.add.at(state, table["entity"].to_numpy(), _row_hashes(table))
+    head, tail = (graph.edges[end].to_numpy().astype(np.uint64) for end in ("head", "tail"))
+    relation = _name_hashes(graph.edges["relation"])
+    np.add.at(state, head, _mix(tail + relation))
+    np.add.at(state, tail, _mix(head - relation))
+    entities = np.flatnonzero(graph.entities["alignable"].to_numpy() & (state != 0))
+    _, first, group = np.unique(state[entities], return_index=True, return_inverse=True)
+    copies = np.stack([entities[first[group]], entities], axis=1)
+    return copies[np.flatnonzero(copies[:, 0] != copies[:, 1])]
 
 
 def _row_hashes(table: pl.DataFrame) -> Hashes:

@@ -1,6 +1,6 @@
-"""From the paths that a user gives to two Graphs."""
+"""From the paths that a user gives to two Graphs, or to one that pools them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,20 +11,22 @@ from moalign.model.compute.arrays import Ints
 from moalign.model.errors import InputError, argument
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.original import Original
+from moalign.model.graph.pool import Pool
 from moalign.model.graph.sides import Side
 from moalign.model.readers import benchmarks
-from moalign.model.readers.build import Tables, build_graph
+from moalign.model.readers.build import Tables, build_graph, tables_of
 from moalign.model.readers.columns import find_header
 from moalign.model.readers.edges import as_triples, read_edges, read_triples
 from moalign.model.readers.entities import read_entities
 from moalign.model.readers.files import Reading, examples, listing, stem_and_format
+from moalign.model.readers.ids import GLOBAL_ID
 from moalign.model.readers.options import DEFAULTS, ReadOptions, Role
 from moalign.model.readers.pictures import find_pictures, named_after_ids
+from moalign.model.readers.pooling import pooled, shared_iris, source_names
 from moalign.model.readers.rdf import read_rdf
 from moalign.model.readers.statements import syntax_of
 from moalign.model.readers.tables import EDGE_NAMES, ENTITY_NAMES, TABLE_FORMATS, read_table
 
-GLOBAL_ID = r"^(https?://|urn:)"
 MOST_NAMED = 20  # columns, in a message
 
 
@@ -49,27 +51,69 @@ class Inputs:
     """The SHA-256 of each file's content."""
     anchors: Ints
     """[n, 2]: the entities whose IRI is in both graphs."""
+    pool: Pool | None = None
+    """Unless there are two sources. Then the right graph is the left one."""
 
 
 def read_graphs(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Inputs:
-    """Reads LEFT and RIGHT, or one folder that holds both."""
-    sides = locate_sides(paths, options)
-    if sides is None:
-        raise InputError(
-            f"Two graphs are needed, and {examples([str(path) for path in paths]) or 'nothing'} "
-            "is not that. Give both, or one folder with left/ and right/ in it or in "
-            "the OpenEA or DBP15K layout."
-        )
-    left, right = read_sources(sides, options)
+    """Reads any number of sources, or one folder that holds two."""
+    if not paths:
+        raise InputError("Give at least one graph or table.")
+    places = locate_sides(paths, options) or paths
+    return inputs_of(places, read_sources(places, options))
+
+
+def inputs_of(places: Sequence[Path], read: Sequence[Source]) -> Inputs:
+    sources: list[tuple[Path, Source]] = []
+    repeated = []
+    for path, source in zip(places, read, strict=True):
+        if any(_is_same(source.graph, kept.graph) for _, kept in sources):
+            repeated.append(f"{path} repeats another source, ids and all, so it is read only once.")
+        else:
+            sources.append((path, source))
+    if len(sources) != 2:
+        return _pooled(sources, repeated)
+    (_, left), (_, right) = sources
     graphs = left.graph, right.graph
     ids = graphs[0].entities["id"]
     partners = graphs[1].numbers(shared := ids.filter(ids.str.contains(GLOBAL_ID)))
     anchors = np.stack([graphs[0].numbers(shared), partners], 1)[partners >= 0]
-    notes = (*left.notes, *right.notes)
+    notes = (*left.notes, *right.notes, *repeated)
     if len(anchors):
         notes += (f"{len(anchors):,} IRIs are in both graphs, and are taken as linked.",)
     originals = tuple(Original(side.roles, side.rows) for side in (left, right))
     return Inputs(graphs, originals, notes, {**left.hashes, **right.hashes}, anchors)
+
+
+def _is_same(one: Graph, other: Graph) -> bool:
+    """The same ids with the same content: to link them would only link each to itself."""
+    if any(getattr(one, name).height != getattr(other, name).height for name in one.blanks):
+        return False
+    mine, theirs = (tables_of(graph, graph.entities["id"]) for graph in (one, other))
+
+    def rows(tables: Tables, name: str) -> pl.Series:
+        return pl.DataFrame.hash_rows(getattr(tables, name).drop("path", strict=False)).sort()
+
+    return all(rows(mine, name).equals(rows(theirs, name)) for name in one.blanks)
+
+
+def _pooled(given: Sequence[tuple[Path, Source]], notes: list[str]) -> Inputs:
+    names, sources = source_names([path for path, _ in given]), [source for _, source in given]
+    originals = [Original(source.roles, source.rows) for source in sources]
+    graph, original, pool = pooled(names, [source.graph for source in sources], originals)
+    notes = [*(note for source in sources for note in source.notes), *notes]
+    if len(anchors := shared_iris(graph, pool)):
+        notes.append(f"{len(anchors):,} IRIs are in several sources, and are taken as linked.")
+    if (qualified := pool.members.filter(pl.col("id") != pl.col("own_id"))["id"]).len():
+        notes.append(
+            f'The sources have ids in common, so ids are written as "{qualified.min()!s}".'
+        )
+    hashes = {
+        f"{name}/{file.partition('/')[2]}": digest
+        for name, source in zip(names, sources, strict=True)
+        for file, digest in source.hashes.items()
+    }
+    return Inputs((graph, graph), (original, original), tuple(notes), hashes, anchors, pool)
 
 
 def locate_sides(
@@ -92,9 +136,19 @@ def locate_sides(
 
 
 def read_sources(paths: Sequence[Path], options: ReadOptions) -> list[Source]:
-    """Reads the left graph from the first path, and the right from the second if there is one."""
-    sources = [_read_source(path, side, options) for side, path in zip(Side, paths, strict=False)]
-    _check_options(sources, options)
+    """Of two paths, the first is the left graph. Any other number are known by their names."""
+    names = [*map(str, Side)] if len(paths) == 2 else source_names(paths)
+    if any(options.edges[len(paths) :]) or (len(paths) > 2 and any(options.edges)):
+        raise InputError(
+            "A file of right edges needs two graphs. Of three or more, give each as a folder that "
+            "holds its entities and its relations."
+        )
+    sides = Side if len(paths) == 2 else [Side.LEFT] * len(paths)
+    sources = [
+        _read_source(path, side, options.for_source(name))
+        for path, side, name in zip(paths, sides, names, strict=True)
+    ]
+    _check_options(dict(zip(names, sources, strict=True)), sides, options)
     return sources
 
 
@@ -115,7 +169,7 @@ def _read_source(path: Path, side: Side, options: ReadOptions) -> Source:
     tables = replace(tables, facts=tables.facts.filter(~pl.col("attribute").is_in(skipped)))
     graph = build_graph(tables, side)
     if not len(graph):
-        raise InputError(f"{path} holds no entities for the {side} graph.")
+        raise InputError(f"{path} holds no entities.")
     valued = [name for name, how in graph.attributes.items() if how.is_value]
     unread = graph.facts.filter(pl.col("attribute").is_in(valued), pl.col("number").is_null())
     reading.report(path, "values among numbers or dates that stay text", unread["text"].sort())
@@ -187,16 +241,20 @@ def _limited_to_types(path: Path, graph: Graph, reading: Reading) -> Graph:
     return replace(graph, entities=graph.entities.with_columns(alignable=alignable))
 
 
-def _check_options(sources: Sequence[Source], options: ReadOptions) -> None:
+def _check_options(
+    sources: Mapping[str, Source], sides: Iterable[Side], options: ReadOptions
+) -> None:
     """A misspelt name must not pass as if it had been obeyed."""
     for given in options.types:
-        if not any(source.graph.types_named(given) for source in sources):
+        if not any(source.graph.types_named(given) for source in sources.values()):
             raise InputError(f'{argument("types")}: no entity has the type "{given}".')
-    names = [
-        (side, [*s.roles, *s.graph.attributes]) for side, s in zip(Side, sources, strict=False)
+    columns = [
+        (name, side, column)
+        for (name, source), side in zip(sources.items(), sides, strict=True)
+        for column in (*source.roles, *source.graph.attributes)
     ]
     for key, role in options.roles.items():
-        alone = ReadOptions(roles={key: role})
-        if not any(alone.role(side, name) for side, found in names for name in found):
-            known = examples([name for _, found in names for name in found], MOST_NAMED)
+        alone = {name: ReadOptions(roles={key: role}).for_source(name) for name in sources}
+        if not any(alone[name].role(side, column) for name, side, column in columns):
+            known = examples([column for _, _, column in columns], MOST_NAMED)
             raise InputError(f'{argument("roles")}: there is no column "{key}", only {known}.')

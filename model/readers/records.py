@@ -13,7 +13,7 @@ from moalign.model.errors import InputError
 from moalign.model.graph.graph import Graph, rows_about
 from moalign.model.graph.record import Ignored, Neighbour, Record
 from moalign.model.graph.sides import Side
-from moalign.model.readers.build import Tables, build_graph, digest_of
+from moalign.model.readers.build import build_graph, digest_of, tables_of
 from moalign.model.readers.people import split_name
 from moalign.model.readers.values import is_missing, read_value, tidy
 
@@ -81,21 +81,13 @@ def edited(
     """The graph without `removed`, and with `added` in place of any entities of the same ids."""
     if not added and not removed:
         return graph
-    ids, gone = graph.entities["id"], [*removed, *added]
-    rows = _added_rows(graph, added, set(removed) - set(added))
-
-    def joined(name: str, *keys: str) -> pl.DataFrame:
-        old: pl.DataFrame = getattr(graph, name)
-        old = old.with_columns(ids.gather(old[key]).alias(key) for key in keys if key != "id")
-        old = old.filter(~pl.col(key).is_in(gone) for key in keys)
-        old = old.cast({pl.Enum: pl.String}).drop("number", strict=False)
-        new = _table(rows[name], old.clear(), old.schema)
-        return pl.concat([old, new]).rename({"entity": "id"}, strict=False)
-
-    owned = ("facts", "types", "pictures", "picture_vectors", "text_vectors")
-    tables = Tables(joined("entities", "id"), joined("edges", "head", "tail"))
-    changes: dict[str, Any] = {name: joined(name, "entity") for name in owned}
-    return build_graph(replace(tables, attributes=graph.attributes, **changes), side)
+    tables, gone = tables_of(graph, graph.entities["id"]), [*removed, *added]
+    changes: dict[str, Any] = {}
+    for name, rows in _added_rows(graph, added, set(removed) - set(added)).items():
+        old: pl.DataFrame = getattr(tables, name)
+        kept = old.filter(~pl.col(key).is_in(gone) for key in ("id", "head", "tail") if key in old)
+        changes[name] = pl.concat([kept, _table(rows, old.clear(), old.schema)])
+    return build_graph(replace(tables, **changes), side)
 
 
 def _added_rows(graph: Graph, added: Mapping[str, Record], removed: set[str]) -> Rows:

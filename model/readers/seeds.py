@@ -11,6 +11,7 @@ from moalign.model.compute.arrays import Ints
 from moalign.model.errors import InputError
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.names import words
+from moalign.model.graph.sides import Side
 from moalign.model.readers.delimited import SEPARATORS
 from moalign.model.readers.files import Reading, examples
 from moalign.model.readers.ids import resolve
@@ -26,6 +27,7 @@ SIDE_NAMES = (  # the surest first
     ("(entity|id) ?1", "(entity|id) ?2"),
 )
 VERDICT_NAMES = ("label", "match", "is match", "matching", "same", "verdict", "accepted")
+CLUSTER_COLUMNS = {"cluster_id", "id"}
 STRAYS = 0.02  # this share of pairs may have an unknown id that the other graph happens to use
 YES, NO = ("1", "1.0", "true", "yes", "same"), ("0", "0.0", "false", "no", "different")
 
@@ -57,10 +59,12 @@ def read_seeds(path: Path, graphs: tuple[Graph, Graph], options: ReadOptions = D
         path, "repeated pairs", _shown(found.filter(~pl.struct("*").is_first_distinct()))
     )
     found = found.unique()
-    for column in found:
+    is_pooled = graphs[0] is graphs[1]
+    for column in () if is_pooled else found:
         twice = column.filter(column.is_duplicated()).unique().sort()
         reading.report(path, f"conflicts: {column.name} ids with several partners, all kept", twice)
     pairs = np.stack([graphs[0].numbers(found["left"]), graphs[1].numbers(found["right"])], 1)
+    pairs = np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1) if is_pooled else pairs
     return Seeds(np.unique(pairs, axis=0), tuple(reading.notes), reading.hashes)
 
 
@@ -74,7 +78,7 @@ def _read_columns(path: Path, known: Known, reading: Reading) -> tuple[pl.DataFr
                 return (
                     (start - 1, True) if start and filled(head[start - 1]) > 1 else (start, False)
                 )
-            if _named(row):
+            if _named(row) or set(row) >= CLUSTER_COLUMNS:
                 return start, True
         return 0, len(head) == 1 and not re.search(r"\d\d|/", str(head[0]))  # a header alone
 
@@ -82,6 +86,8 @@ def _read_columns(path: Path, known: Known, reading: Reading) -> tuple[pl.DataFr
     table = table.select(pl.col(pl.String))
     if table.is_empty():
         return table, False
+    if set(table.columns) >= CLUSTER_COLUMNS:
+        return _pairs_in_clusters(table, known), True
     if table.width < 2:
         raise InputError(f"{path} needs two columns: a left id and a right id.")
     for column in table.select(c.name for c in table if c.count() and table.width > 2):
@@ -102,6 +108,30 @@ def _read_columns(path: Path, known: Known, reading: Reading) -> tuple[pl.DataFr
     if len(names) < 2:
         raise InputError(f"{path} needs two columns: a left id and a right id.")
     return pl.DataFrame({"left": table[names[0]], "right": table[names[1]]}), bool(named)
+
+
+def _pairs_in_clusters(table: pl.DataFrame, known: Known) -> pl.DataFrame:
+    """Each entity with its cluster's first on the other side. Pairs imply all the others."""
+    id, sides = pl.col("id"), [table, table]
+    if not known[0].equals(known[1]):
+        named = "source" in table.columns
+        by_side = (
+            pl.col("source") == str(s) if named else id.is_in(known[s].implode()) for s in Side
+        )
+        sides = [*map(table.filter, by_side)]
+    elif "source" in table.columns:
+        qualified = pl.col("source") + ":" + id
+        sides = [
+            table.with_columns(
+                id=pl.when(qualified.is_in(known[0].implode())).then(qualified).otherwise(id)
+            )
+        ] * 2
+    left, right = (sides[side].select("cluster_id", id.alias(str(side))) for side in Side)
+    pairs = [
+        own.join(other.unique("cluster_id", keep="first"), on="cluster_id").select("left", "right")
+        for own, other in ((left, right), (right, left))[: 1 if sides[0] is sides[1] else 2]
+    ]
+    return pl.concat(pairs).unique()
 
 
 def _named(row: Cells) -> list[str]:

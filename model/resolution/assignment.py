@@ -7,6 +7,7 @@ import numpy as np
 
 from moalign.model.compute.arrays import Bools, Floats, Ints, kernel, narrow, top
 from moalign.model.graph.beliefs import LIKELY
+from moalign.model.graph.sides import ONE_TO_ONE, Duplicates, oriented
 from moalign.model.scoring.odds import odds_of
 
 SWEEPS, LAST_SWEEPS = 38, 2  # close rivals settle slowly, and faint pairs at once
@@ -22,24 +23,25 @@ class Assignment:
 
     @classmethod
     def of(
-        cls, left: Ints, right: Ints, log_odds: Floats, usable: Bools, many_to_one: bool
+        cls, left: Ints, right: Ints, log_odds: Floats, usable: Bools, duplicates: Duplicates
     ) -> Self:
-        """No entity may have two partners, and any may have none.
+        """No entity may have two partners in a graph without `duplicates`, and any may have none.
 
-        `log_odds` is a pair's own evidence against leaving both entities unmatched. With
-        `many_to_one`, a right entity may have several partners.
+        `log_odds` is a pair's own evidence against leaving both entities unmatched. At most one
+        graph has duplicates.
         """
         odds = odds_of(log_odds, np.float32)
         odds *= usable
-        ends, right_free = narrow(left, right), np.full(len(odds), many_to_one, np.float32)
-        if not many_to_one:
+        single, shared = duplicates.single[0], any(duplicates)
+        ends, others_free = oriented(single, *narrow(left, right)), np.full(len(odds), shared, "f4")
+        if not shared:
             rows = np.flatnonzero(odds > NEGLIGIBLE)
             contenders = ends[0][rows], ends[1][rows], odds[rows]
-            right_free[rows] = _sweep(*contenders, np.ones(len(rows), np.float32), SWEEPS)[2]
-        probability, *free = _sweep(*ends, odds, right_free, 0 if many_to_one else LAST_SWEEPS)
+            others_free[rows] = _sweep(*contenders, np.ones(len(rows), np.float32), SWEEPS)[2]
+        probability, *free = _sweep(*ends, odds, others_free, 0 if shared else LAST_SWEEPS)
         for side in free:
             side *= usable
-        return cls(probability, (free[0], free[1]))
+        return cls(probability, oriented(single, *free))
 
     @property
     def links(self) -> float:
@@ -47,10 +49,12 @@ class Assignment:
         return float(self.probability.sum(dtype=np.float64))
 
 
-def propagate(left: Ints, right: Ints, log_odds: Floats, many_to_one: bool = False) -> Floats:
+def propagate(
+    left: Ints, right: Ints, log_odds: Floats, duplicates: Duplicates = ONE_TO_ONE
+) -> Floats:
     """The Assignment's probabilities, for a few pairs with any entity numbers."""
     left, right = (np.unique(side, return_inverse=True)[1] for side in (left, right))
-    return Assignment.of(left, right, log_odds, np.ones(len(left), bool), many_to_one).probability
+    return Assignment.of(left, right, log_odds, np.ones(len(left), bool), duplicates).probability
 
 
 @kernel
@@ -83,11 +87,11 @@ def _sweep(
     return probability, left_free, right_free
 
 
-def accept(left: Ints, right: Ints, probability: Floats, many_to_one: bool) -> Bools:
-    """The pairs that are more likely than not, at most one for each entity."""
+def accept(left: Ints, right: Ints, probability: Floats, duplicates: Duplicates) -> Bools:
+    """The pairs that are more likely than not, and no more than an entity may have."""
     rows = np.flatnonzero(probability > LIKELY)
-    if not many_to_one:
-        rows = rows[top(right[rows], probability[rows], 1)]
+    for side in reversed(duplicates.single):
+        rows = rows[top((left, right)[side][rows], probability[rows], 1)]
     accepted = np.zeros(len(left), bool)
-    accepted[rows[top(left[rows], probability[rows], 1)]] = True
+    accepted[rows] = True
     return accepted

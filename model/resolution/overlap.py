@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from moalign.model.compute.arrays import Bools, Floats, Ints, totals
+from moalign.model.graph.sides import Duplicates, Side
 from moalign.model.resolution.assignment import Assignment
 from moalign.model.scoring.holdout import Holdout
 from moalign.model.scoring.odds import chance_of, odds_of
@@ -44,7 +45,7 @@ class Contest:
     right: Ints
     log_odds: Floats
     ceiling: Floats
-    many_to_one: bool
+    duplicates: Duplicates
 
     @classmethod
     def of(
@@ -53,17 +54,17 @@ class Contest:
         log_odds: Floats,
         ceiling: Floats,
         usable: Bools,
-        many_to_one: bool,
+        duplicates: Duplicates,
         most: float = HIGHEST,
     ) -> Self:
         rows = usable & (log_odds > HOPELESS - most)
         log_odds = log_odds[rows].astype(np.float32)
-        return cls(pairs[0][rows], pairs[1][rows], log_odds, ceiling[rows], many_to_one)
+        return cls(pairs[0][rows], pairs[1][rows], log_odds, ceiling[rows], duplicates)
 
     def links(self, shift: float) -> float:
         log_odds = capped(self.log_odds + np.float32(shift), self.ceiling)
         usable = np.ones(len(log_odds), bool)
-        return Assignment.of(self.left, self.right, log_odds, usable, self.many_to_one).links
+        return Assignment.of(self.left, self.right, log_odds, usable, self.duplicates).links
 
     def shift_for(self, links: float, claimed: float, variance: float = 0) -> float:
         """What to add to all log-odds for the probabilities to add up to `links`, not `claimed`.
@@ -83,12 +84,18 @@ class Contest:
         return shift
 
 
-def prior_for(links: float, sizes: Sequence[int], many_to_one: bool) -> float:
+def prior_for(links: float, sizes: Sequence[int], duplicates: Duplicates) -> float:
     """The log-odds of two entities that no rival claims, before their evidence is heard."""
-    links = min(links, sizes[0], np.inf if many_to_one else sizes[1])
-    left, right = (size - links + 1 + UNPARTNERED * links for size in sizes)
-    imagined = min(PRIOR_LINKS + PRIOR_SHARE * min(sizes), MOST_PRIOR_LINKS)
-    return float(np.log((links + imagined) / left / (max(sizes[1], 1) if many_to_one else right)))
+    links = min(links, *(sizes[side] for side in duplicates.single))
+    left, right = (
+        size - links + 1 + UNPARTNERED * links if side in duplicates.single else max(size, 1)
+        for side, size in zip(Side, sizes, strict=True)
+    )
+    return float(np.log((links + imagined_links(min(sizes))) / left / right))
+
+
+def imagined_links(entities: int) -> float:
+    return min(PRIOR_LINKS + PRIOR_SHARE * entities, MOST_PRIOR_LINKS)
 
 
 def by_ratios(contest: Contest, sizes: Sequence[int]) -> tuple[float, Count]:
@@ -98,9 +105,9 @@ def by_ratios(contest: Contest, sizes: Sequence[int]) -> tuple[float, Count]:
     """
 
     def excess(prior: float) -> float:
-        return prior_for(contest.links(prior), sizes, contest.many_to_one) - prior
+        return prior_for(contest.links(prior), sizes, contest.duplicates) - prior
 
-    low, high = (prior_for(links, sizes, contest.many_to_one) for links in (0, sizes[0]))
+    low, high = (prior_for(links, sizes, contest.duplicates) for links in (0, max(sizes)))
     prior = brentq(excess, low - PRIOR_TOLERANCE, high + PRIOR_TOLERANCE, xtol=PRIOR_TOLERANCE)
     links = contest.links(prior)
     return prior, Count(links, (GENERAL_ERROR * links) ** 2 + 1)

@@ -1,6 +1,6 @@
 """Adapt the scorer to the labels' questions, against a pull toward the general scorer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from moalign.model.comparison.protocol import Feature, Sign
 from moalign.model.compute.adam import Adam
-from moalign.model.compute.arrays import Floats
+from moalign.model.compute.arrays import Bools, Floats
 from moalign.model.compute.tensors import tensor
 from moalign.model.scoring.general import General
 from moalign.model.scoring.holdout import FOLDS, Questions
@@ -66,10 +66,41 @@ def fitted(
     """`scores` are the rows' so far. `shares` is, by side, the share of entities with a partner."""
     questions, stands_for = questions.sample(scores.log_odds(), seed)
     used, pair = np.unique(questions.pair, return_inverse=True)
-    network, rows = scorer.network, np.c_[matrix[used], scores.ratio[used]]
-    inputs = tensor(np.ascontiguousarray((rows - network.mean) / network.spread)).to(device)
-    ceiling = tensor(scores.ceiling[used, None]).to(device)
     loss = _Loss(replace(questions, pair=pair), stands_for, shares, device)
+    return _descended(scorer, matrix[used], scores[used], loss, steps, device, seed)
+
+
+def fitted_to_pairs(
+    scorer: Scorer,
+    matrix: Floats,
+    scores: Scores,
+    is_same: Bools,
+    weights: Floats,
+    steps: int,
+    device: str,
+    seed: int,
+) -> Scorer:
+    """Where candidates are no rivals, each pair is a question of its own."""
+    sign, worth = (tensor(a[:, None]).to(device) for a in (np.where(is_same, -1, 1), weights))
+
+    def loss(log_odds: Tensor) -> Tensor:
+        return (torch.nn.functional.softplus(sign * log_odds) * worth).sum()
+
+    return _descended(scorer, matrix, scores, loss, steps, device, seed)
+
+
+def _descended(
+    scorer: Scorer,
+    matrix: Floats,
+    scores: Scores,
+    loss: Callable[[Tensor], Tensor],
+    steps: int,
+    device: str,
+    seed: int,
+) -> Scorer:
+    network, rows = scorer.network, np.c_[matrix, scores.ratio]
+    inputs = tensor(np.ascontiguousarray((rows - network.mean) / network.spread)).to(device)
+    ceiling = tensor(scores.ceiling[:, None]).to(device)
     outputs = network.second
     if not outputs.any():  # silent units would learn nothing
         outputs = np.random.default_rng(seed).normal(0, OUTPUT_SPREAD, outputs.shape)

@@ -98,11 +98,11 @@ class Holdout:
     def questions(self, pairs: Sequence[Ints], free: Sequence[Floats]) -> Questions:
         """`free` says, by side and pair, how far rivals leave that end of the pair free."""
         parts, count = [], len(self.links)
-        for side in self.sides:
+        for place, side in enumerate(self.sides):
             number = self._links[side][pairs[side]]
             rows = np.flatnonzero(number >= 0)
             is_partner = self.links[number[rows], side.other] == pairs[side.other][rows]
-            parts.append((rows, number[rows] + side * count, is_partner, free[side.other][rows]))
+            parts.append((rows, number[rows] + place * count, is_partner, free[side.other][rows]))
         pair, question, is_partner, rivals = map(np.concatenate, zip(*parts, strict=True))
         folds = np.tile(np.arange(count) % FOLDS, len(self.sides))
         return Questions(pair, question, is_partner, rivals, np.repeat(self.sides, count), folds)

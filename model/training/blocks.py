@@ -11,7 +11,8 @@ from moalign.model.comparison.hubness import with_hubness
 from moalign.model.comparison.protocol import Feature, View
 from moalign.model.compute.arrays import Bools, Floats, Ints
 from moalign.model.compute.workers import Workers, blocks
-from moalign.model.graph.sides import both
+from moalign.model.graph.sides import Side, both
+from moalign.model.resolution.groups import Groups
 from moalign.model.scoring.holdout import Holdout
 from moalign.model.scoring.scorer import Scorer, Scores
 
@@ -68,11 +69,19 @@ class Context:
                 similarities[name][span] = values
         return replace(candidates, similarities=similarities)
 
-    def measured(self, candidates: Candidates) -> Self:
+    def measured(self, candidates: Candidates, groups: Groups | None = None) -> Self:
         """Measured among these candidates, which must have their similarities."""
-        similarities = candidates.similarities or {}
-        views = both(lambda s: with_hubness(self.views[s], candidates.pairs[s], similarities))
-        return replace(self, views=views)
+        alike, ends = candidates.similarities or {}, candidates.pairs
+        if groups and groups.nodes.is_pooled:
+            alike = {name: np.tile(values, 2) for name, values in alike.items()}
+            view = with_hubness(self.views[0], np.r_[ends], alike, groups.label[np.r_[ends[::-1]]])
+            return replace(self, views=[replace(v, hubness=view.hubness) for v in self.views])
+
+        def measured(side: Side) -> View:
+            clusters = groups.of(side.other)[ends[side.other]] if groups else None
+            return with_hubness(self.views[side], ends[side], alike, clusters)
+
+        return replace(self, views=both(measured))
 
     def compare(self, candidates: Candidates) -> Findings:
         return self.comparer.compare(self.views, candidates.pairs, candidates.similarities)

@@ -8,7 +8,7 @@ import numpy as np
 from moalign.model.blocking.blocker import Blocker, Found, Search
 from moalign.model.blocking.keys import Keys
 from moalign.model.compute.arrays import Bools, Ints, maxima, pack, union
-from moalign.model.graph.sides import Side, both, oriented
+from moalign.model.graph.sides import Side, both, each_graph, oriented
 from moalign.model.training.blocks import Candidates, Context
 from moalign.model.training.decided import Decided
 from moalign.model.training.schedule import Plan
@@ -43,7 +43,7 @@ class BothWays:
     @classmethod
     def of(cls, task: Task, context: Context) -> "BothWays":
         keys = both(lambda side: context.comparer.keys(side, context.views[side]))
-        return cls(task, keys, both(lambda side: Blocker.of(keys[side])))
+        return cls(task, keys, each_graph(task.graphs, lambda s: Blocker.of(keys[s.other]))[::-1])
 
     def by_keys(self, *searches: tuple[Sequence[Bools], Sequence[Bools], int]) -> Ints:
         def search(side: Side) -> list[Ints]:
@@ -52,11 +52,11 @@ class BothWays:
                 _packed(side, f) for f in self.blockers[side.other].by_keys(self.keys[side], own)
             ]
 
-        return union([keys for side in both(search) for keys in side])
+        return union([keys for side in each_graph(self.task.graphs, search) for keys in side])
 
     def by_vectors(self, asking: Sequence[Bools], among: Sequence[Bools], k: int) -> Ints:
         found = []
-        for side in Side:  # in turn, since FAISS takes every core
+        for side in self.task.nodes.sides:  # in turn, since FAISS takes every core
             blocker, searches = self.blockers[side.other], [_search(side, asking, among, k)]
             near = blocker.by_vectors(self.keys[side], searches, self.task.device, self.task.effort)
             found += [_packed(side, pairs) for pairs in near]
@@ -100,7 +100,7 @@ def candidates(
             among_loose[np.logical_and(*_marked(among_loose, loose))],
         ]
     )
-    return Candidates(*_ends(task.allowed(found))), NearPairs(among_all, among_loose)
+    return Candidates(*ends_of(task.allowed(found))), NearPairs(among_all, among_loose)
 
 
 def _search(side: Side, asking: Sequence[Bools], among: Sequence[Bools], k: int) -> Search:
@@ -111,10 +111,10 @@ def _packed(side: Side, found: Found) -> Ints:
     return pack(*oriented(side, *found))
 
 
-def _ends(keys: Ints) -> tuple[Ints, Ints]:
+def ends_of(keys: Ints) -> tuple[Ints, Ints]:
     """As `narrow(*unpack(keys))`, with one copy fewer at its peak."""
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
 
 def _marked(keys: Ints, masks: Sequence[Bools]) -> list[Bools]:
-    return [mask[ends] for mask, ends in zip(masks, _ends(keys), strict=True)]
+    return [mask[ends] for mask, ends in zip(masks, ends_of(keys), strict=True)]

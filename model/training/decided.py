@@ -7,6 +7,7 @@ from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.sides import both
 
 KEPT = 3  # each entity's best candidates go on to the next round
+SURE = 3.0  # log-odds
 HOPEFUL = 1e-3  # and so does any pair with this probability
 
 

@@ -1,8 +1,5 @@
 """What precision and recall to expect of the links, and how far off that may be."""
 
-import numpy as np
-
-from moalign.model.compute.arrays import Floats
 from moalign.model.findings import Estimate
 from moalign.model.resolution.overlap import Count
 
@@ -10,19 +7,16 @@ DEVIATIONS = 1.645  # nine times in ten
 GENERAL_CHECKS = 40  # on data that it has not seen, the general scorer is as sure as so many seeds
 
 
-def estimate(probability: Floats, threshold: float, overlap: Count, held: int) -> Estimate:
-    """`probability` is of the unseeded links, and `held` seeds have checked it."""
-    kept = probability[probability >= threshold]
-    right, partnered = float(kept.sum(dtype=np.float64)), max(overlap.mean, 1)
-    precision, recall = right / max(len(kept), 1), min(right / partnered, 1)
-    checks = 1 / (1 / max(len(kept), 1) + 1 / (held + GENERAL_CHECKS))
+def estimate(links: int, right: float, threshold: float, overlap: Count, held: int) -> Estimate:
+    """Of the unseeded `links`, so many should be `right`. `held` seeds have checked that."""
+    partnered = max(overlap.mean, 1)
+    precision, recall = right / max(links, 1), min(right / partnered, 1)
+    checks = 1 / (1 / max(links, 1) + 1 / (held + GENERAL_CHECKS))
     low, high = _wilson(recall, checks)
     error = DEVIATIONS * overlap.variance**0.5
     low = min(low, right / (partnered + error))
     high = min(max(high, right / max(partnered - error, 1)), 1)
-    return Estimate(
-        threshold, len(kept), precision, recall, _wilson(precision, checks), (low, high)
-    )
+    return Estimate(threshold, links, precision, recall, _wilson(precision, checks), (low, high))
 
 
 def _wilson(share: float, trials: float) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from moalign.model.findings import Validation
 from moalign.model.graph.sides import Side
 from moalign.model.inference.matcher import Matcher
 from moalign.model.resolution.assignment import accept
+from moalign.model.resolution.groups import Groups
 from moalign.model.resolution.overlap import Count
 from moalign.model.resolution.ranking import Ranking
 from moalign.model.scoring.softmax import Softmax
@@ -33,6 +34,7 @@ class Outcome:
     trust: Floats  # by seed
     matcher: Matcher | None = None
     softmax: Softmax | None = None
+    groups: Groups | None = None  # if the rounds decided clusters
 
 
 def with_pinned(task: Task, pinned: Ints, decided: Decided) -> Decided:
@@ -53,10 +55,18 @@ def with_pinned(task: Task, pinned: Ints, decided: Decided) -> Decided:
 def ranking_of(task: Task, pinned: Ints, decided: Decided, encoded: Sequence[Floats]) -> Ranking:
     """`decided` must hold the `pinned` pairs, which are links even if they share an entity."""
     pairs, probability = decided.pairs, decided.probability
-    accepted = accept(*pairs, probability, task.settings.many_to_one)
+    accepted = accept(*pairs, probability, task.duplicates)
     sure = np.flatnonzero(probability == 1)
     accepted[sure[find(pack(*decided[sure].pairs), pack(pinned[:, 0], pinned[:, 1]))]] = True
     return Ranking.of(pairs, probability, decided.log_odds, accepted, encoded)
+
+
+def ranking_in(task: Task, groups: Groups, decided: Decided, encoded: Sequence[Floats]) -> Ranking:
+    """The pairs within a cluster are the links. In a pool, each pair is listed from both ends."""
+    rows = np.tile(np.arange(len(decided.left)), 1 + task.is_pooled)
+    pairs = (np.r_[decided.pairs], np.r_[decided.pairs[::-1]]) if task.is_pooled else decided.pairs
+    scores = decided.probability[rows], decided.log_odds[rows]
+    return Ranking.of(pairs, *scores, groups.together(*pairs), encoded)
 
 
 def validate(

@@ -17,9 +17,8 @@ from moalign.model.inference.storage import derived_part, learned_in
 from moalign.model.inference.version import Version
 from moalign.model.readers.build import digest_of
 from moalign.model.training.schedule import ENCODER_ROUNDS
-from moalign.model.training.self_training import self_train
-from moalign.model.training.task import Task
-from moalign.model.training.trainer import learned_from
+from moalign.model.training.self_training import first_round, self_train
+from moalign.model.training.trainer import learned_from, task_of
 from moalign.model.training.vectors_only import train_vectors_only
 
 
@@ -42,10 +41,16 @@ def _relearned(version: Version, device: str) -> Learned:
         version.ranking,
     )
     embedder = Embedder(version.sources, device)
-    contents = [_content(version, side, embedder) for side in Side]
-    task = Task.of(version.graphs, contents, version.seeds, settings, device)
-    links = np.stack([ranking.left[ranking.accepted], ranking.right[ranking.accepted]], axis=1)
-    outcome = self_train(task, links) if settings.matcher else train_vectors_only(task)
+    contents = [_content(version, side, embedder) for side in version.nodes.sides]
+    contents *= 2 if version.pool else 1
+    task = task_of(version.graphs, contents, settings, device, version.pool)
+    task = replace(task, seeds=version.seeds, duplicates=version.duplicates)
+    task = replace(task, certain=np.zeros(len(task.seeds), bool))
+    links = task.nodes.of(ranking.left[ranking.accepted], ranking.right[ranking.accepted])
+    if settings.matcher:
+        outcome = self_train(task, first_round(task, links))
+    else:
+        outcome = train_vectors_only(task)
     return learned_from(task, outcome, version)
 
 

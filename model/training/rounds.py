@@ -8,17 +8,18 @@ import numpy as np
 from moalign.model.comparison.comparer import Comparer
 from moalign.model.compute.arrays import Bools, Floats, Ints
 from moalign.model.graph.beliefs import FAINTEST, Beliefs
-from moalign.model.graph.sides import Side, both
+from moalign.model.graph.sides import both
 from moalign.model.resolution import overlap
 from moalign.model.resolution.assignment import Assignment
+from moalign.model.resolution.groups import Groups
 from moalign.model.resolution.overlap import Contest, Count
 from moalign.model.scoring import label_noise
 from moalign.model.scoring.fitting import extended, fitted
 from moalign.model.scoring.holdout import Holdout
-from moalign.model.scoring.scorer import Scorer, Scores
+from moalign.model.scoring.scorer import Scorer, Scores, capped
 from moalign.model.training.blocks import Candidates, Context
 from moalign.model.training.candidates import BothWays, NearPairs, candidates
-from moalign.model.training.decided import Decided
+from moalign.model.training.decided import SURE, Decided
 from moalign.model.training.schedule import Plan
 from moalign.model.training.task import Task
 
@@ -46,6 +47,8 @@ class State:
     is_adapted: bool = False
     prior: float = 0.0  # the log-odds of a pair without evidence, at that overlap
     near: NearPairs = field(default_factory=NearPairs)
+    plain: Decided | None = None  # the first round's sure pairs, by the general scorer alone
+    groups: Groups | None = None  # if both graphs hold duplicates
 
     @classmethod
     def first(cls, task: Task, pinned: Bools, guesses: Ints, self_taught: bool) -> Self:
@@ -83,14 +86,14 @@ def learn(task: Task, state: State, plan: Plan) -> State:
 def decide(task: Task, state: State, labels: Ints, plan: Plan) -> State:
     """Find candidates, score them, and decide every link. Any `labels` refit the scorer."""
     assert state.context
-    context, open, many_to_one = state.context, state.open(task), task.settings.many_to_one
+    context, open, duplicates = state.context, state.open(task), task.duplicates
     found, near = candidates(
         BothWays.of(task, context), state.near, state.decided, open, labels, plan
     )
     if plan.hubness:
         found = context.with_similarities(found, task.workers)
         context = context.measured(found)
-    holdout = Holdout(labels, task.sizes, (Side.LEFT,) if many_to_one else tuple(Side))
+    holdout = Holdout(labels, task.sizes, duplicates.single)
     usable = open[0][found.left] & open[1][found.right]
     if not plan.ranks:
         needed = usable | holdout.asks(found.pairs)
@@ -103,19 +106,30 @@ def decide(task: Task, state: State, labels: Ints, plan: Plan) -> State:
     if len(labels) or not state.is_adapted:
         partnered, shift = _expected(task, state, holdout, pairs, scores, usable)
         scorer = scorer.shifted(shift)
-        prior = overlap.prior_for(partnered.mean, [int(mask.sum()) for mask in open], many_to_one)
+        prior = overlap.prior_for(partnered.mean, [int(mask.sum()) for mask in open], duplicates)
         state = replace(state, overlap=partnered, prior=prior, is_adapted=len(labels) > 0)
     if len(labels):
         state = replace(state, trust=_trust(task, context, scorer, holdout))
-    log_odds = scores.log_odds(shift)
+    log_odds, plain = scores.log_odds(shift), _plain(task, pairs, scores) if plan.is_first else None
     del scores
-    assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
+    assignment = Assignment.of(*pairs, log_odds, usable, duplicates)
     decided = Decided(*pairs, log_odds, assignment.probability)
     decided = decided if plan.ranks or plan.validates else decided.promising()
-    return replace(state, context=context, scorer=scorer, decided=decided, near=near)
+    return replace(state, context=context, scorer=scorer, decided=decided, near=near, plain=plain)
+
+
+def _plain(task: Task, pairs: tuple[Ints, Ints], scores: Scores) -> Decided:
+    """An adapted scorer has learned that no entity has two partners, so it cannot tell."""
+    rows = np.flatnonzero(scores.ratio > SURE + np.log(max(task.sizes)))
+    log_odds = capped(
+        scores.ratio[rows] - np.log(max(task.sizes), dtype="f4"), scores.ceiling[rows]
+    )
+    return Decided(pairs[0][rows], pairs[1][rows], log_odds, log_odds)[log_odds > SURE]
 
 
 def _beliefs(task: Task, state: State) -> Beliefs:
+    if state.groups:
+        return state.groups.beliefs()
     seeds, last, open = task.seeds[state.pinned], state.decided, state.open(task)
     rows = open[0][last.left] & open[1][last.right] & (last.probability >= FAINTEST)
     return Beliefs.of(
@@ -135,16 +149,16 @@ def _expected(
     usable: Bools,
 ) -> tuple[Count, float]:
     """The overlap, and the shift after which the probabilities add up to what it suggests."""
-    open, many_to_one = state.open(task), task.settings.many_to_one
+    open, duplicates = state.open(task), task.duplicates
     sizes = [int(mask.sum()) for mask in open]
     if state.self_taught or not len(holdout.links):
-        most = overlap.prior_for(sizes[0], sizes, many_to_one)
-        general = Contest.of(pairs, scores.ratio, scores.ceiling, usable, many_to_one, most)
+        most = overlap.prior_for(max(sizes), sizes, duplicates)
+        general = Contest.of(pairs, scores.ratio, scores.ceiling, usable, duplicates, most)
         prior, partnered = overlap.by_ratios(general, sizes)
         if not len(holdout.links):
             return partnered, prior
     log_odds = scores.log_odds()
-    assignment = Assignment.of(*pairs, log_odds, usable, many_to_one)
+    assignment = Assignment.of(*pairs, log_odds, usable, duplicates)
     claimed = assignment.links
     if state.self_taught:
         shown = overlap.by_hidden_partners(holdout, pairs, log_odds, assignment, open)
@@ -158,7 +172,7 @@ def _expected(
         links = claimed + PULL * (partnered.mean * min(questions.reached, FOUND) - claimed)
         variance = 0.0
     del assignment
-    adapted = Contest.of(pairs, scores.adapted, scores.ceiling, usable, many_to_one)
+    adapted = Contest.of(pairs, scores.adapted, scores.ceiling, usable, duplicates)
     return partnered, adapted.shift_for(links, claimed, variance)
 
 
@@ -166,7 +180,7 @@ def _scored(
     task: Task, state: State, context: Context, found: Candidates, holdout: Holdout, usable: Bools
 ) -> tuple[Scorer, Scores]:
     """Teach the scorer what the labels' candidates show, and score every pair."""
-    device, seed, many_to_one = task.device, task.settings.seed, task.settings.many_to_one
+    device, seed, duplicates = task.device, task.settings.seed, task.duplicates
     is_asked = holdout.asks(found.pairs)
     asked: Ints = np.flatnonzero(is_asked)
     rest: Ints = np.flatnonzero(~is_asked).astype(np.int32)
@@ -184,7 +198,7 @@ def _scored(
         return Scores(adapted, ratio, ceiling)
 
     if len(asked) and not before:
-        scorer = scorer.shifted(overlap.prior_for(state.overlap.mean, sizes, many_to_one))
+        scorer = scorer.shifted(overlap.prior_for(state.overlap.mean, sizes, duplicates))
         questions = holdout.questions(taught.pairs, [usable[asked].astype(np.float64)] * 2)
         scorer = fitted(scorer, matrix, own(scorer), questions, shares, FIRST_STEPS, device, seed)
 
@@ -194,7 +208,7 @@ def _scored(
         for whole, part in zip(vars(scores).values(), vars(some).values(), strict=True):
             whole[rows] = part
     if len(asked):
-        free = Assignment.of(*found.pairs, scores.log_odds(), usable, many_to_one).free
+        free = Assignment.of(*found.pairs, scores.log_odds(), usable, duplicates).free
         questions = holdout.questions(taught.pairs, [side[asked] for side in free])
         scorer = fitted(scorer, matrix, scores[asked], questions, shares, LATER_STEPS, device, seed)
         scores.adapted[asked] = own(scorer).adapted

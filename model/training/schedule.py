@@ -26,7 +26,7 @@ def schedule(rounds: int, entities: int) -> list[Plan]:
     small, last = entities <= SMALL, rounds + LAST_ROUNDS - 1
 
     def plan(number: int) -> Plan:
-        teaches, encodes = number < rounds, number == rounds - ENCODER_ROUNDS
+        teaches, encodes = number < rounds, number == max(rounds - ENCODER_ROUNDS, 1)
         wide = small or encodes or number in (0, 1, last)
         return Plan(
             is_first=not number,

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from moalign.model.comparison.comparer import Comparer
 from moalign.model.compute.arrays import Bools, Floats, Ints
 from moalign.model.compute.devices import release_memory
 from moalign.model.encoder.encoder import Encoder
@@ -21,7 +20,8 @@ from moalign.model.training.decided import Decided
 from moalign.model.training.encoding import train_encoder
 from moalign.model.training.first_links import first_links
 from moalign.model.training.grounding import ground
-from moalign.model.training.outcome import Outcome, ranking_of, validate, with_pinned
+from moalign.model.training.grouping import first_groups, regroup
+from moalign.model.training.outcome import Outcome, ranking_in, ranking_of, validate, with_pinned
 from moalign.model.training.rounds import State, decide, learn
 from moalign.model.training.schedule import Plan, schedule
 from moalign.model.training.task import Task
@@ -39,21 +39,30 @@ GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is 
 MOST_EXTRA_ROUNDS = 3  # more let wrong links confirm each other
 
 
-def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
-    """`guesses` are links to start from, where an earlier run has found them."""
+def first_round(task: Task, guesses: Ints | None = None) -> State:
+    """`guesses` are pairs of nodes to start from, where an earlier run has found them."""
+    plans = schedule(task.settings.rounds, max(task.sizes))
+    task.progress("Matching", 0, len(plans))
+    if all(task.duplicates):
+        return regroup(task, learn(task, first_groups(task, guesses), plans[0]), plans[0])
+    if guesses is not None:
+        guesses = np.c_[guesses[:, 0], guesses[:, 1] - task.nodes.start(Side.RIGHT)]
     state = opening(task, guesses)
+    labels = _labels(task, state, ~state.pinned, plans[0])
+    return decide(task, learn(task, state, plans[0]), labels, plans[0])
+
+
+def self_train(task: Task, state: State) -> Outcome:
+    """The rounds after the first."""
+    if all(task.duplicates):
+        return _clustered(task, state)
     is_held = ~state.pinned
     plans = schedule(task.settings.rounds, max(task.sizes))
-    for number, plan in enumerate(plans):
+    for number, plan in enumerate(plans[1:], 1):
         task.progress("Matching", number, len(plans))
         state = learn(task, state, plan)
-        assert state.context
         if plan.encodes:
-            encoder, encoded = _encoder(task, state.context.comparer, task.seeds[~is_held])
-            views = [state.context.views[side].with_encoder(encoded[side]) for side in Side]
-            state = replace(state, context=replace(state.context, views=views))
-            del views
-            release_memory()
+            state, encoder, encoded = _with_encoder(task, state, task.seeds[~is_held])
         labels = _labels(task, state, is_held, plan) if plan.teaches else task.seeds[:0]
         before, state = state.decided.links, decide(task, state, labels, plan)
         if plan.validates:
@@ -63,9 +72,7 @@ def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
             state = replace(state, pinned=np.ones_like(is_held), decided=state.decided.promising())
     task.progress("Matching", len(plans), len(plans))
 
-    assert state.context and state.scorer
-    kept = tuple(replace(v, profiles=v.profiles.without_inputs()) for v in state.context.views)
-    matcher = Matcher(state.context.comparer, kept, state.scorer, state.prior)
+    matcher = _matcher(state)
     last, overlap, trust = state.decided, state.overlap, state.trust
     del state  # with it and the pairs as they were, gigabytes go on a large graph
     release_memory()
@@ -81,6 +88,40 @@ def self_train(task: Task, guesses: Ints | None = None) -> Outcome:
         trust=trust,
         matcher=matcher,
     )
+
+
+def _clustered(task: Task, state: State) -> Outcome:
+    """Where both graphs hold duplicates, candidates are no rivals, and rounds decide clusters."""
+    plans = schedule(task.settings.rounds, max(task.sizes))
+    del plans[-2]  # no seeds were held out, so none return
+    for number, plan in enumerate(plans[1:], 1):
+        task.progress("Matching", number, len(plans))
+        if plan.teaches:
+            state = learn(task, state, replace(plan, hubness=True))
+        if plan.encodes:
+            state, encoder, encoded = _with_encoder(task, state, task.seeds)
+        state = regroup(task, state, plan)
+    task.progress("Matching", len(plans), len(plans))
+
+    assert state.groups
+    matcher = _matcher(state)
+    return Outcome(
+        encoder=encoder,
+        encoded=encoded,
+        comparer=matcher.comparer,
+        ranking=ranking_in(task, state.groups, state.decided, encoded),
+        validation=None,
+        overlap=state.overlap,
+        trust=state.trust,
+        matcher=matcher,
+        groups=state.groups,
+    )
+
+
+def _matcher(state: State) -> Matcher:
+    assert state.context and state.scorer
+    kept = tuple(replace(v, profiles=v.profiles.without_inputs()) for v in state.context.views)
+    return Matcher(state.context.comparer, kept, state.scorer, state.prior)
 
 
 def opening(task: Task, guesses: Ints | None = None) -> State:
@@ -112,14 +153,21 @@ def _tempered(task: Task, state: State) -> State:
     return replace(state, scorer=tempered(state.scorer, state.prior, trust))
 
 
-def _encoder(task: Task, comparer: Comparer, pinned: Ints) -> tuple[Encoder, list[Floats]]:
-    """Trained on the pinned seeds and the confident links."""
+def _with_encoder(task: Task, state: State, pinned: Ints) -> tuple[State, Encoder, list[Floats]]:
+    """It is trained on the pinned seeds and the confident links."""
+    assert state.context
+    comparer = state.context.comparer
     links = np.unique(np.r_[comparer.beliefs.confident(), pinned], axis=0)
     links = links if len(links) else task.seeds
-    grounding, own = ground(task, comparer, links)
+    anchors = np.arange(task.sizes[0]).repeat(2).reshape(-1, 2) if task.is_pooled else links
+    grounding, own = ground(task, comparer, anchors)
     steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, FEWEST_STEPS, 1))
     settings = task.settings.model_copy(update={"steps": steps})
-    return train_encoder(replace(task, settings=settings), grounding, own, links)
+    encoder, encoded = train_encoder(replace(task, settings=settings), grounding, own, links)
+    del grounding, own
+    views = [state.context.views[side].with_encoder(encoded[side]) for side in Side]
+    release_memory()
+    return replace(state, context=replace(state.context, views=views)), encoder, encoded
 
 
 def _validation(

@@ -1,7 +1,7 @@
 """What one training run works on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,17 +9,38 @@ import numpy as np
 
 from moalign.index.vectors import Effort
 from moalign.model.comparison.protocol import Lesson
-from moalign.model.compute.arrays import Bools, Ints, find
+from moalign.model.compute.arrays import Bools, Floats, Ints, find, pack, union, unpack
 from moalign.model.compute.progress import Progress, silent
 from moalign.model.compute.workers import Threads, Workers
 from moalign.model.features.content import Content
 from moalign.model.features.profiles import Profiles, Vocabulary, profile_graphs
 from moalign.model.graph.beliefs import Beliefs
 from moalign.model.graph.graph import Graph
-from moalign.model.graph.sides import Side
+from moalign.model.graph.sides import ONE_TO_ONE, Duplicates, Side
+from moalign.model.resolution.clustering import no_pairs
+from moalign.model.resolution.groups import Nodes
 from moalign.model.scoring.general import shipped
 from moalign.model.scoring.network import Network
 from moalign.model.settings import Settings
+
+
+@dataclass(frozen=True)
+class Within:
+    """What is known of the duplicates within each source, before the run. Entities are nodes."""
+
+    pairs: Ints = field(default_factory=no_pairs)
+    log_odds: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # by pair
+    same: Ints = field(default_factory=no_pairs)  # by a person's decision
+    different: Ints = field(default_factory=no_pairs)
+    copies: Ints = field(default_factory=no_pairs)  # an entity, and an identical one before it
+    marks: tuple[Ints, ...] = ()  # [node, kind]: identifiers that only one source has
+    source: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # by node of a pool
+    without_duplicates: tuple[int, ...] = ()  # of a pool's sources
+
+    @cached_property
+    def clean(self) -> Ints:
+        """By node of a pool: its source, if that has no duplicates; else -1."""
+        return np.where(np.isin(self.source, self.without_duplicates), self.source, -1)
 
 
 @dataclass(frozen=True)
@@ -32,6 +53,8 @@ class Task:
     forbidden: Ints  # sorted keys of pairs
     settings: Settings
     device: str
+    duplicates: Duplicates = ONE_TO_ONE
+    within: Within = field(default_factory=Within)
     progress: Progress = silent
     workers: Workers = field(default_factory=Threads)
     general: Network = field(default_factory=shipped)
@@ -44,10 +67,15 @@ class Task:
         seeds: Ints,
         settings: Settings,
         device: str,
+        copies: Sequence[Ints] = (no_pairs(), no_pairs()),
     ) -> Self:
-        """Any seed may be doubted, and any pair linked."""
-        vocabulary, profiles = profile_graphs(graphs, contents, settings.seed)
-        return cls(
+        """Any seed may be doubted, and any pair linked. `copies` make no value commoner."""
+        counted = [
+            np.setdiff1d(np.arange(len(graph)), own[:, 1]) if len(own) else None
+            for graph, own in zip(graphs, copies, strict=True)
+        ]
+        vocabulary, profiles = profile_graphs(graphs, contents, settings.seed, counted)
+        task = cls(
             graphs=tuple(graphs),
             vocabulary=vocabulary,
             profiles=profiles,
@@ -57,10 +85,41 @@ class Task:
             settings=settings,
             device=device,
         )
+        if not task.is_pooled:
+            return task
+        within = Within(copies=copies[0], source=np.zeros(len(graphs[0]), np.int64))
+        return replace(task, duplicates=Duplicates(True, True), within=within)
+
+    def among(
+        self, graphs: Sequence[Graph], contents: Sequence[Content], copies: Sequence[Ints]
+    ) -> Self:
+        """Another task of the same run, without seeds."""
+        task = self.of(graphs, contents, no_pairs(), self.settings, self.device, copies)
+        return replace(task, progress=self.progress, workers=self.workers, general=self.general)
+
+    def given(self, seeds: Ints, certain: Ints, forbidden: Ints) -> Self:
+        """With these pairs. `certain` ones are seeds never doubted; `forbidden` never link."""
+
+        def keys(pairs: Ints) -> Ints:
+            return union([pack(*(np.sort(pairs, axis=1) if self.is_pooled else pairs).T)])
+
+        sure, barred = keys(certain), keys(forbidden)
+        given = np.setdiff1d(np.r_[keys(seeds), sure], barred)
+        seeds = np.stack(unpack(given), axis=1)
+        return replace(self, seeds=seeds, certain=find(sure, given) >= 0, forbidden=barred)
 
     @property
     def sizes(self) -> tuple[int, int]:
         return len(self.graphs[0]), len(self.graphs[1])
+
+    @property
+    def is_pooled(self) -> bool:
+        """One graph is aligned with itself. Each pair is then weighed once, lower number first."""
+        return self.graphs[0] is self.graphs[1]
+
+    @property
+    def nodes(self) -> Nodes:
+        return Nodes(self.sizes, self.is_pooled)
 
     @cached_property
     def alignable(self) -> tuple[Bools, ...]:
@@ -95,14 +154,17 @@ class Task:
         )
 
     def allowed(self, keys: Ints) -> Ints:
+        """Of sorted pairs, those that may be candidates."""
+        if self.is_pooled:
+            one, other = unpack(keys)
+            keys = union([pack(np.minimum(one, other), np.maximum(one, other))[one != other]])
         return keys[find(self.forbidden, keys) < 0] if len(self.forbidden) else keys
 
     def open(self, pinned: Ints) -> tuple[Bools, ...]:
         """By side: the entities that may still get a partner, beside the `pinned` pairs."""
         masks = tuple(mask.copy() for mask in self.alignable)
-        for side in Side:
-            if side is Side.LEFT or not self.settings.many_to_one:
-                masks[side][pinned[:, side]] = False
+        for side in self.duplicates.single:
+            masks[side][pinned[:, side]] = False
         return masks
 
     def held_out(self, share: float, most: int) -> Bools:
@@ -111,7 +173,7 @@ class Task:
         for side in Side:
             entity = self.seeds[:, side]
             usable &= self.alignable[side][entity]
-            if side is Side.LEFT or not self.settings.many_to_one:
+            if side in self.duplicates.single:
                 usable &= np.bincount(entity)[entity] == 1
         rows = np.random.default_rng(self.settings.seed).permutation(np.flatnonzero(usable))
         return np.isin(np.arange(len(usable)), rows[: min(round(len(rows) * share), most)])

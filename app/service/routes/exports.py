@@ -47,7 +47,8 @@ async def export(
     """A file, as `moalign export` writes it."""
 
     def written() -> bytes:
-        return write(table_of(aligner, content, top, min_probability), content, format, top)
+        table = table_of(aligner, content, top, min_probability)
+        return write(table, content, format, top, aligner.version.pool is not None)
 
     headers = {"Content-Disposition": f'attachment; filename="{content}{FORMATS[format].suffix}"'}
     return Response(await offload(written), headers=headers, media_type=FORMATS[format].media_type)

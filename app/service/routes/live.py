@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query
 
 from moalign.app.service.routes.alignment import Results
 from moalign.app.service.runtime import CurrentAligner, offload
-from moalign.app.service.schemas import MAX_IDS, MAX_NAME, NewDecision, NewEntity
-from moalign.model.live.results import SIDES, Addition, Decision, Entity, GraphName
+from moalign.app.service.schemas import MAX_IDS, MAX_NAME, Merge, NewDecision, NewEntity, Split
+from moalign.model.live.results import SIDES, Addition, Cluster, Decision, Entity, GraphName
 
 router = APIRouter(tags=["Live changes"])
 
@@ -38,7 +38,9 @@ async def remove_entity(aligner: CurrentAligner, id: Id, graph: GraphName | None
 @router.post("/decisions")
 async def decide(query: NewDecision, aligner: CurrentAligner) -> Decision:
     """Overrule the model on a pair."""
-    return await offload(aligner.decide, query.left, query.right, query.verdict)
+    return await offload(
+        aligner.decide, query.left, query.right, query.verdict, SIDES.get(query.within)
+    )
 
 
 @router.get("/decisions")
@@ -52,6 +54,21 @@ async def list_decisions(
 
 
 @router.delete("/decisions", status_code=204)
-async def undo_decision(aligner: CurrentAligner, left: Id, right: Id) -> None:
+async def undo_decision(
+    aligner: CurrentAligner, left: Id, right: Id, within: GraphName | None = None
+) -> None:
     """Leave a pair to the model again."""
-    await offload(aligner.undo, left, right)
+    await offload(aligner.undo, left, right, SIDES.get(within))
+
+
+@router.post("/clusters/split")
+async def split_cluster(query: Split, aligner: CurrentAligner) -> Cluster:
+    """Take an entity out of its cluster, by deciding that it differs from the other members."""
+    return await offload(aligner.split, query.id, SIDES.get(query.graph))
+
+
+@router.post("/clusters/merge")
+async def merge_clusters(query: Merge, aligner: CurrentAligner) -> Cluster:
+    """Make one cluster of two entities' clusters. Decisions that part them are undone."""
+    sides = SIDES.get(query.graph), SIDES.get(query.other_graph)
+    return await offload(aligner.merge, query.id, query.other, *sides)

@@ -1,14 +1,15 @@
 """Which attributes of two graphs hold the same field, as far as can be told without a link."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import chain, combinations, product
 
 import polars as pl
 
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.names import by_name_rank, words
-from moalign.model.graph.sides import Side, both
+from moalign.model.graph.sides import Side, each_graph
 from moalign.model.readers.field_kinds import field_kinds
 
 MOST_FIELDS = 40  # the fullest: a pair's cost grows with them, and its evidence hardly does
@@ -17,6 +18,7 @@ SAMPLE = 2000  # distinct values, chosen by their hash so that both graphs choos
 LONGEST_FIELD = 120  # characters, at the median: longer text is prose
 SHARED_TERMS, FEWEST_TERMS = 0.25, 4  # of the smaller vocabulary, for two columns to be one field
 SAME_UNITS, UNIT_ROWS = 1.5, 20  # the ratio of two medians, if there are enough values to trust it
+SOURCE_SUFFIX = r" \(.*\)$"  # on a column that another source writes in another way
 YEARS = (1000, 2100)
 PERSON_KINDS = ("person", "given_name", "family_name")
 POSITION_KINDS = ("coordinates", "latitude", "longitude")
@@ -44,20 +46,24 @@ class Column:
         return {"birth_date": "date", "date": "date", "number": "number"}.get(self.kind, "text")
 
 
+Pairing = tuple[tuple[Column, ...], tuple[Column, ...]]  # by side: the columns of one field
+
+
 def paired_fields(graphs: Sequence[Graph]) -> tuple[tuple[Field, ...], tuple[dict[str, str], ...]]:
     """The fields, names first; and by side, each attribute's kind."""
-    columns = both(lambda side: _columns(graphs[side]))
+    columns = each_graph(graphs, lambda side: _columns(graphs[side]))
     kinds = tuple({column.name: column.kind for column in own} for own in columns)
     # Among bare numbers a kind says little, and links tell better what corresponds.
     has_text = all(any(column.form == "text" for column in own) for own in columns)
-    pairs = _best_pairs(columns, has_text)
+    is_pooled = graphs[0] is graphs[1]
+    pairs = _alternatives(graphs[0], columns[0]) if is_pooled else _best_pairs(columns, has_text)
     names = [{c.name for c in own if c.is_label and c.kind != "identifier"} for own in columns]
     for pair in pairs:  # what holds the other graph's names holds names
-        if any(column.is_label for column in pair) and all(
-            c.kind in ("text", "organisation", "person", "address") for c in pair
+        if any(c.is_label for c in chain(*pair)) and all(
+            c.kind in ("text", "organisation", "person", "address") for c in chain(*pair)
         ):
             for side in Side:
-                names[side].add(pair[side].name)
+                names[side].update(column.name for column in pair[side])
 
     def field(kind: str, chosen: Sequence[set[str]]) -> list[Field]:
         return (
@@ -72,32 +78,66 @@ def paired_fields(graphs: Sequence[Graph]) -> tuple[tuple[Field, ...], tuple[dic
     people = of_kinds(PERSON_KINDS)
     fields = field("name", names)
     if fields and any(people):
+        if is_pooled:
+            people = [people[0] | _only_names(graphs[0], names[0], people[0])] * 2
         parts = [people[side] or {fields[0].attributes[side][0]} for side in Side]
         fields += field("given_name", parts) + field("family_name", parts)
     fields += field("position", of_kinds(POSITION_KINDS)) if has_text else []
     taken = [{name for each in fields for name in each.attributes[side]} for side in Side]
-    for left, right in sorted(pairs, key=lambda pair: -min(column.filled for column in pair)):
-        if left.name not in taken[0] and right.name not in taken[1]:
-            fields.append(Field(_joint_kind(left, right), ((left.name,), (right.name,))))
+    for pair in sorted(pairs, key=lambda pair: -min(sum(c.filled for c in own) for own in pair)):
+        own = tuple(tuple(column.name for column in pair[side]) for side in Side)
+        if not any(taken[side].intersection(own[side]) for side in Side):
+            fields.append(Field(_joint_kind({column.kind for column in chain(*pair)}), own))
     fields.sort(key=lambda each: (each.kind != "name", each.kind in ("text", "number", "date")))
     return tuple(fields[:MOST_FIELDS]), kinds
 
 
-def _joint_kind(left: Column, right: Column) -> str:
-    kinds = {left.kind, right.kind}
+def _joint_kind(kinds: set[str]) -> str:
     if "identifier" in kinds:
         return "identifier"
     kind = min(kinds, key=lambda kind: (kind in ("text", "number", "date"), kind))
     return "text" if kind in (*PERSON_KINDS, "coordinates", "organisation") else kind
 
 
-def _best_pairs(columns: Sequence[Sequence[Column]], by_kind: bool) -> list[tuple[Column, Column]]:
+def _best_pairs(columns: Sequence[Sequence[Column]], by_kind: bool) -> list[Pairing]:
     scored = [(_likeness(a, b, by_kind), a, b) for a, b in product(*columns)]
     pairs: list[tuple[Column, Column]] = []
     for score, left, right in sorted(scored, key=lambda each: -each[0]):
         if score > 0 and not any(left is a or right is b for a, b in pairs):
             pairs.append((left, right))
-    return pairs
+    return [((left,), (right,)) for left, right in pairs]
+
+
+def _alternatives(graph: Graph, columns: Sequence[Column]) -> list[Pairing]:
+    """In a pool, a field is a column, and those like it that other sources have in its place.
+
+    No entity fills two of them.
+    """
+    together = _filled_together(graph)
+    plain = [replace(c, name=re.sub(SOURCE_SUFFIX, "", c.name)) for c in columns]
+    scored = [
+        (_likeness(plain[a], plain[b], True), a, b) for a, b in combinations(range(len(plain)), 2)
+    ]
+    groups: list[tuple[Column, ...]] = [(column,) for column in columns]
+    for score, a, b in sorted(scored, key=lambda each: -each[0]):
+        if score > 0 and not any(
+            (x.name, y.name) in together for x in groups[a] for y in groups[b]
+        ):
+            joint = groups[a] + groups[b]
+            groups = [joint if own is groups[a] or own is groups[b] else own for own in groups]
+    return [(own, own) for own in dict.fromkeys(groups) if own[0].kind not in POSITION_KINDS[1:]]
+
+
+def _only_names(graph: Graph, names: set[str], people: set[str]) -> set[str]:
+    """The attributes that stand where other sources have a person's name."""
+    together = _filled_together(graph)
+    return {name for name in names if not any((name, other) in together for other in people)}
+
+
+def _filled_together(graph: Graph) -> set[tuple[str, str]]:
+    held = graph.facts.group_by("entity").agg(one=pl.col("attribute").unique().sort()).select("one")
+    pairs = held.unique().with_columns(other="one").explode("one").explode("other")
+    return set(pairs.unique().iter_rows())
 
 
 def _likeness(left: Column, right: Column, by_kind: bool) -> float:

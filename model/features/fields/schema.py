@@ -11,7 +11,7 @@ from moalign.model.features.fields.pairing import Field, paired_fields
 from moalign.model.features.fields.tokens import Part
 from moalign.model.features.fields.values import FieldValues
 from moalign.model.graph.graph import Graph
-from moalign.model.graph.sides import Side
+from moalign.model.graph.sides import Side, each_graph
 
 UNSEEN_ENTITIES = 200  # a word that ten rows hold once is rarer than one in ten
 INITIAL_WEIGHT = 2.5  # at most: there are only so many letters
@@ -48,9 +48,13 @@ class Schema:
     implied: Floats  # [field, field]: how often two entities that share the first share the second
 
     @classmethod
-    def of(cls, graphs: Sequence[Graph]) -> tuple[Self, list[FieldValues]]:
+    def of(
+        cls, graphs: Sequence[Graph], counted: Sequence[Ints | None]
+    ) -> tuple[Self, tuple[FieldValues, ...]]:
+        """`counted` are the entities that the statistics are of, by side; None for all."""
         fields, kinds = paired_fields(graphs)
-        raw = [FieldValues.of(graphs[side], side, fields, kinds[side]) for side in Side]
+        read = each_graph(graphs, lambda s: FieldValues.of(graphs[s], s, fields, kinds[s]))
+        raw = [v if some is None else v.take(some) for v, some in zip(read, counted, strict=False)]
         fillers = np.unique(np.concatenate([_fillers(fields, side) for side in raw]))
         raw = [_without(side, fillers) for side in raw]
         held = [_held(side, len(fields)) for side in raw]
@@ -68,7 +72,7 @@ class Schema:
             doubles=np.sum([each[2] for each in held], axis=0),
             implied=_implied(raw, len(fields)),
         )
-        return schema, [schema._with_rarity(side) for side in raw]
+        return schema, each_graph(graphs, lambda s: schema._with_rarity(_without(read[s], fillers)))
 
     def read(self, side: Side, graph: Graph) -> FieldValues:
         """The values of new entities."""

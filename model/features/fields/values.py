@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from moalign.model.compute.arrays import Floats, Ints, gathered, offsets
+from moalign.model.compute.arrays import Floats, Ints, gathered, offsets, owners
 from moalign.model.features.fields.pairing import Field
 from moalign.model.features.fields.tokens import Part, Token, consonants, tokens_of
 from moalign.model.graph.graph import Graph
@@ -95,7 +95,7 @@ class FieldValues:
             return _key(tokens), [numbered.setdefault(token, len(numbered)) for token in tokens]
 
         has_people = any(field.kind == "given_name" for field in fields)
-        owners, places, facts, keys, numbers, sizes, tokens = ([] for _ in range(7))  # type: ignore[var-annotated]
+        entities, places, facts, keys, numbers, sizes, tokens = ([] for _ in range(7))  # type: ignore[var-annotated]
         for entity, own in _facts_by_entity(graph, {n for f in fields for n in f.attributes[side]}):
             for place, field in enumerate(fields):
                 kind = "person" if has_people and field.kind == "name" else field.kind
@@ -106,7 +106,7 @@ class FieldValues:
                         else (hash_of(str(value.numbers)), [])
                     )
                     if its or not value.text:
-                        owners.append(entity)
+                        entities.append(entity)
                         places.append(place)
                         facts += value.facts
                         keys.append(key ^ place)
@@ -114,7 +114,7 @@ class FieldValues:
                         sizes.append(len(its))
                         tokens += its
         return cls(
-            starts=offsets(np.array(owners, np.int64), len(graph)),
+            starts=offsets(np.array(entities, np.int64), len(graph)),
             field=np.array(places, np.int8),
             facts=np.array(facts, np.int32).reshape(-1, 2),
             key=np.array(keys, np.int64),
@@ -135,6 +135,17 @@ class FieldValues:
 
     def take(self, entities: Ints) -> "FieldValues":
         return self.rows(*gathered(self.starts, entities))
+
+
+def identifiers(fields: Sequence[Field], values: FieldValues) -> Ints:
+    """[entity, identifier field]: the key of its value; 0 if it has none, or several."""
+    places = [place for place, field in enumerate(fields) if field.kind == "identifier"]
+    keys = np.zeros((len(values.starts) - 1, len(places)), np.int64)
+    for column, place in zip(keys.T, places, strict=True):
+        rows = np.flatnonzero(values.field == place)
+        entity = owners(values.starts)[rows]
+        column[entity] = values.key[rows] * (np.bincount(entity)[entity] == 1)
+    return keys
 
 
 Fact = tuple[int, str, float | None]  # its row, text and number

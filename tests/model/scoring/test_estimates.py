@@ -59,7 +59,7 @@ def test_likelihood_ratios_alone_tell_the_overlap(partnered):
 
 def test_a_range_is_wide_when_little_is_known():
     def width(links, held):
-        found = estimate(np.full(links, 0.9), 0.5, overlap.Count(links, 1), held)
+        found = estimate(links, 0.9 * links, 0.5, overlap.Count(links, 1), held)
         assert found.precision_range[0] < found.precision < found.precision_range[1]
         return found.precision_range[1] - found.precision_range[0]
 
