@@ -9,11 +9,12 @@ from moalign.model.findings import Correspondence, Evidence
 from moalign.model.graph.names import local_name, name_rank
 from moalign.model.graph.sides import Side
 from moalign.model.live.aligner import Aligner
-from moalign.model.live.results import SIDES, Entity, GraphName
+from moalign.model.live.results import SIDES, Cluster, Entity, GraphName
 from moalign.model.live.review import Rival, Standing, rivals, standing
 
 VALUES_SHOWN = 12
 PICTURES_SHOWN = 4
+MEMBERS_SHOWN = 30
 NEIGHBOURS_COMPARED = 1000  # a hub's other neighbours are counted, but not checked for links
 
 Key = tuple[str, str]  # an attribute and "value", or a relation and "out" or "in"
@@ -48,6 +49,7 @@ class Profile:
     graph: GraphName
     id: str
     label: str
+    source: str  # its graph, or in a pool its file
     types: list[str]
     pictures: list[str]
     fields: list[Field]
@@ -66,17 +68,26 @@ class Comparison:
     evidence: tuple[Evidence, ...]
 
 
+@dataclass(frozen=True)
+class Members:
+    """A cluster's first entities, each with the same fields in the same order."""
+
+    cluster: Cluster
+    profiles: list[Profile]
+
+
 def profile(aligner: Aligner, id: str, side: Side) -> Profile:
     entity = aligner.entity(id, side)
     fields = [_field(*item) for item in _values(aligner, entity).items()]
     return _profile(aligner, entity, fields)
 
 
-def comparison(aligner: Aligner, left: str, right: str) -> Comparison:
-    entities = aligner.entity(left, Side.LEFT), aligner.entity(right, Side.RIGHT)
+def comparison(aligner: Aligner, left: str, right: str, within: Side | None = None) -> Comparison:
+    sides = tuple(Side) if within is None else (within, within)
+    entities = aligner.entity(left, sides[0]), aligner.entity(right, sides[1])
     values = _values(aligner, entities[0]), _values(aligner, entities[1])
     rows = facing(values[0], values[1], aligner.version.summary.correspondences)
-    common = _common_neighbours(aligner, *values)
+    common = _common_neighbours(aligner, *values) if within is None else (set(), set())
 
     def fields(side: Side) -> Iterator[Field]:
         rest = dict(values[side])
@@ -85,16 +96,61 @@ def comparison(aligner: Aligner, left: str, right: str) -> Comparison:
             yield _field(keys[side], rest.pop(keys[side]), common[side], opposite)
         yield from (_field(key, found, common[side]) for key, found in rest.items())
 
-    pair = aligner.pair(left, right)
+    pair = aligner.pair(left, right, within)
     return Comparison(
         left=_profile(aligner, entities[0], fields(Side.LEFT)),
         right=_profile(aligner, entities[1], fields(Side.RIGHT)),
         paired=len(rows),
         probability=pair.probability,
-        standing=standing(aligner, left, right),
-        rivals=rivals(aligner, left, right),
+        standing=standing(aligner, left, right, within),
+        rivals=rivals(aligner, left, right) if within is None else [],
         evidence=pair.evidence or (),
     )
+
+
+def side_by_side(aligner: Aligner, id: str, side: Side) -> Members:
+    """The fields that correspond share a row. The entity that was asked about comes first."""
+    entity, cluster = aligner.entity(id, side), aligner.cluster(id, side)
+    shown = [entity]
+    for each in cluster.members:
+        if (each.graph, each.id) != (entity.graph, entity.id) and len(shown) < MEMBERS_SHOWN:
+            shown.append(aligner.entity(each.id, SIDES[each.graph]))
+    values = [_values(aligner, each) for each in shown]
+    keys = [
+        dict.fromkeys(
+            key
+            for each, own in zip(shown, values, strict=True)
+            if each.graph == graph
+            for key in own
+        )
+        for graph in SIDES
+    ]
+    row_of = {
+        right: left
+        for left, right in facing(keys[0], keys[1], aligner.version.summary.correspondences)
+    }
+    values = [
+        {
+            row_of.get(key, key) if each.graph == "right" else key: found
+            for key, found in own.items()
+        }
+        for each, own in zip(shown, values, strict=True)
+    ]
+    rows = [*dict.fromkeys(key for own in values for key in own)]
+
+    def column(place: int) -> Profile:
+        others = values[:place] + values[place + 1 :]
+        fields = (
+            _field(
+                key,
+                values[place].get(key, []),
+                texts={v.text.casefold() for own in others for v in own.get(key, ())},
+            )
+            for key in rows
+        )
+        return _profile(aligner, shown[place], fields)
+
+    return Members(cluster, [*map(column, range(len(shown)))])
 
 
 def facing(
@@ -140,6 +196,8 @@ def _common_neighbours(aligner: Aligner, left: Values, right: Values) -> tuple[s
         [v.id for each in side.values() for v in each if v.id] for side in (left, right)
     )
     partners = {id: aligner.align(id, Side.LEFT, 1).match for id in mine[:NEIGHBOURS_COMPARED]}
+    if aligner.version.pool:
+        partners |= {id: id for id in set(mine) & set(theirs)}
     common = set(theirs).intersection(partners.values())
     return {id for id, partner in partners.items() if partner in common}, common
 
@@ -157,10 +215,12 @@ def _field(
 
 def _profile(aligner: Aligner, entity: Entity, fields: Iterable[Field]) -> Profile:
     thumbnails = aligner.thumbnails(entity.id, SIDES[entity.graph])[:PICTURES_SHOWN]
+    pool = aligner.version.pool
     return Profile(
         graph=entity.graph,
         id=entity.id,
         label=entity.label or local_name(entity.id) or entity.id,
+        source=(pool.origin(entity.id)[0] or "added") if pool else f"{entity.graph} graph",
         types=[local_name(name) for name in entity.type],
         pictures=[b64encode(data).decode() for data in thumbnails],
         fields=list(fields),

@@ -48,6 +48,8 @@ def add_examples(schema: dict[str, Any], aligner: Aligner) -> None:
         "/encode/batch": {"entities": [entity]},
         "/evaluate": {"pairs": [list(pair) for pair in pairs]},
         "/entities": {"id": EXAMPLE_ID} | entity,
+        "/clusters/split": {"id": left, "graph": "left"},
+        "/clusters/merge": {"id": left, "graph": "left", "other": right, "other_graph": "right"},
         "/decisions": {"left": left, "right": right, "verdict": "same"},
     }
     for path, body in bodies.items():

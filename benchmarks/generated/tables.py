@@ -87,6 +87,22 @@ def tables(
     return frames, set(zip(*ids, strict=True))
 
 
+def lists(
+    recipe: Recipe, things: int, repeated: float, sources: int, seed: int
+) -> tuple[list[pl.DataFrame], dict[str, int]]:
+    """Rows dealt at random into lists, and each id's thing. One more copy has that chance."""
+    dice, family = Dice(seed, recipe.locale), FAMILIES[recipe.family]
+    rows = []
+    for number, thing in enumerate(_things(recipe, family, Shape(things, 0, 0), dice)):
+        rows.append((number, _written(thing, Side.LEFT, recipe, family, dice)))
+        while dice.chance(repeated):
+            rows.append((number, _written(thing, Side.RIGHT, recipe, family, dice)))
+    dice.shuffle(rows)
+    dealt = [{"id": f"E{place}"} | row for place, (_, row) in enumerate(rows)]
+    frames = [pl.DataFrame(dealt[n::sources], infer_schema_length=None) for n in range(sources)]
+    return frames, {f"E{place}": number for place, (number, _) in enumerate(rows)}
+
+
 def generated_task(recipe: Recipe, shape: Shape, seed: int) -> Task:
     frames, links = tables(recipe, shape, seed)
     named = {Path(str(side)): frames[side] for side in Side}

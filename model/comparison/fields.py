@@ -198,7 +198,9 @@ class Fields(Comparison):
 
     def _look_alikes(self, lesson: Lesson) -> Ints:
         """The levels of the pairs that would be links, were no field to tell relatives apart."""
-        ends = lesson.candidates
+        left, right = lesson.candidates
+        is_counted = lesson.counted[0][left] & lesson.counted[1][right]
+        ends = left[is_counted], right[is_counted]
         levels, _, weights, _ = self.weighed([side.fields for side in lesson.profiles], ends)
         differs = telling_levels(self.schema)[np.arange(levels.shape[1]), levels]
         rest = np.where(differs, np.maximum(weights, 0), weights).sum(axis=1)
@@ -233,7 +235,7 @@ def _soft_links(lesson: Lesson) -> tuple[tuple[Ints, Ints], Floats]:
     """Every seed, and the beliefs about other entities."""
     partners, seeds = lesson.beliefs.partners, lesson.seeds
     free = ~np.isin(partners.rows, seeds[:, 0]) & lesson.beliefs.between_two
-    free &= not lesson.is_guessed
+    free &= lesson.counted[0][partners.rows] & (not lesson.is_guessed)
     left, right = (
         np.r_[seeds[:, 0], partners.rows[free]],
         np.r_[seeds[:, 1], partners.columns[free]],
@@ -244,11 +246,12 @@ def _soft_links(lesson: Lesson) -> tuple[tuple[Ints, Ints], Floats]:
 
 def _strangers(lesson: Lesson) -> tuple[Ints, Ints]:
     """Random pairs that are not believed to be links; in small graphs, all such."""
-    sizes = [len(side) for side in lesson.profiles]
+    among = [*map(np.flatnonzero, lesson.counted)]
+    sizes = [*map(len, among)]
     if sizes[0] * sizes[1] <= STRANGERS:
         left, right = np.divmod(np.arange(sizes[0] * sizes[1]), sizes[1])
     else:
         left, right = np.random.default_rng(lesson.seed).integers(sizes, size=(STRANGERS, 2)).T
-    partners = lesson.beliefs.partners
+    left, right, partners = among[0][left], among[1][right], lesson.beliefs.partners
     rows = find(pack(partners.rows, partners.columns), pack(left, right)) < 0
     return left[rows], right[rows]

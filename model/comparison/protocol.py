@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from moalign.model.comparison.wording import Wording
-from moalign.model.compute.arrays import Floats, Ints
+from moalign.model.compute.arrays import Bools, Floats, Ints
 from moalign.model.features.fields.schema import Schema
 from moalign.model.features.profiles import Profiles
 from moalign.model.features.projection import SAMPLE
@@ -68,6 +68,7 @@ class Lesson:
     schema: Schema
     in_fields: Sequence[Ints]  # by side: the places of the attributes that its fields take
     profiles: Sequence[Profiles]
+    counted: Sequence[Bools]  # by side: the entities that rates are measured on
     beliefs: Beliefs
     is_guessed: bool  # the beliefs are only what is most alike: no round has weighed them
     seeds: Ints  # [seeds, 2]: all that are trusted, held out or not
@@ -78,6 +79,7 @@ class Lesson:
     def links(self) -> Ints:
         """[links, 2]: a sample of the confident beliefs."""
         links = self.beliefs.confident()
+        links = links[self.counted[0][links[:, 0]] & self.counted[1][links[:, 1]]]
         return links[:: len(links) // SAMPLE + 1]
 
 

@@ -139,23 +139,26 @@ class Aligner:
         live = self._live
         return clusters.cluster_of(live, self._locate(live, id, side))
 
-    def pair(self, left: str, right: str) -> Candidate:
+    def pair(self, left: str, right: str, within: Side | None = None) -> Candidate:
         """Any right entity as a left one's candidate, with its evidence."""
         live = self._live
-        key, other = self._locate_pair(live, (left, right))
-        if (score := live.ranked(key).get(other[1])) is None:
-            mates = (
-                live.members(key) if live.together(key, other) else dict.fromkeys((key, other), 0.0)
+        key, other = self._locate_pair(live, (left, right), within)
+        if other[0] is not live.opposite(key[0]):  # the version weighs only pairs across its graphs
+            return Candidate(
+                other[1], live.label(other), _sureness(live, key, other), 0.0, None, ()
             )
-            score = Score(min(mates[key], mates[other]), live.similarity(key, other), 0.0)
+        if (score := live.ranked(key).get(other[1])) is None:
+            score = Score(_sureness(live, key, other), live.similarity(key, other), 0.0)
         candidates = candidates_of(live, Side.LEFT, {other[1]: score}, key)
         add_evidence(live, Side.LEFT, live.subject(key), candidates)
         return candidates[0]
 
-    def standing(self, left: str, right: str) -> Verdict | Source | None:
+    def standing(
+        self, left: str, right: str, within: Side | None = None
+    ) -> Verdict | Source | None:
         """The verdict on a pair; else who linked it; None if it is no link."""
         live = self._live
-        ends = self._locate_pair(live, (left, right))
+        ends = self._locate_pair(live, (left, right), within)
         if change := live.verdicts.between(*ends):
             return decision_in(change).verdict
         return live.source_of(*ends) if live.together(*ends) else None
@@ -352,6 +355,9 @@ class Aligner:
         """A row for each entity, the largest clusters first."""
         return clusters.table(self._live, min_probability or 0)
 
+    def memberships(self) -> pl.DataFrame:
+        return clusters.memberships(self._live)
+
     def joined(self, min_probability: float | None = None) -> pl.DataFrame:
         """Both graphs' rows side by side: the links, and then the entities without one.
 
@@ -420,3 +426,10 @@ class Aligner:
         where = "in neither graph" if side is None else f"not in the {side!s} graph"
         near = self._finder.near_ids(live, id, self._sides(side), SUGGESTIONS)
         return NotFoundError(f'"{id}" is {"unknown" if self.version.pool else where}.', field, near)
+
+
+def _sureness(live: Overlay, one: Key, other: Key) -> float:
+    """Of a pair that was no candidate."""
+    return (
+        min(map(live.members(one).__getitem__, (one, other))) if live.together(one, other) else 0.0
+    )

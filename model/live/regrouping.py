@@ -26,7 +26,8 @@ Edge = tuple[Key, Key]
 
 def regroup(live: ClusteredOverlay, ends: Iterable[Key]) -> None:
     """Decide afresh the clusters that a change to `ends` can move."""
-    keys = _affected(live, ends)
+    if not (keys := _affected(live, ends)):
+        return
     present = [key for key in keys if live.exists(key)]
     probability = {
         key: 1.0 if key in live.added else live.trained.membership(key) for key in present
@@ -111,7 +112,9 @@ def _constrained(live: ClusteredOverlay, keys: Sequence[Key]) -> Ints:
         [n * (own == source) for n, own in enumerate(sources, 1)] for source in {*sources} - {None}
     ]
     constraints = Constraints(
-        np.array(marks, np.int64).reshape(-1, len(keys)).T, numbered(same), numbered(different)
+        np.array(marks, np.int64).reshape(len(marks), len(keys)).T,
+        numbered(same),
+        numbered(different),
     )
     pairs = numbered(kept)  # all weigh as much as can be, so only their order counts
     return cluster(pairs[:, 0], pairs[:, 1], np.full(len(pairs), SEED), constraints)

@@ -11,9 +11,9 @@ import polars as pl
 from moalign.model.findings import Summary
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.names import local_name
-from moalign.model.graph.sides import Side
+from moalign.model.graph.sides import Side, oriented
 from moalign.model.live.aligner import Aligner
-from moalign.model.live.results import GRAPH_NAMES, GraphName, Verdict
+from moalign.model.live.results import GRAPH_NAMES, SIDES, GraphName, Verdict
 
 Standing = Literal["same", "different", "seed", "linked", "unlinked"]
 
@@ -33,6 +33,7 @@ class Pair:
     probability: float | None = None
     verdict: Verdict | None = None
     note: str | None = None
+    within: GraphName | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,16 @@ class Rival:
     label: str | None
     probability: float
     linked: bool
+
+
+@dataclass(frozen=True)
+class Group:
+    """A cluster, by its surest member."""
+
+    graph: GraphName
+    id: str
+    label: str | None
+    size: int
 
 
 @dataclass(frozen=True)
@@ -90,6 +101,9 @@ def queue(aligner: Aligner, limit: int) -> list[Pair]:
         if len(pairs) >= limit:
             break
         if row["left_id"] not in taken[0] and row["right_id"] not in taken[1]:
+            if aligner.version.pool:  # a pair is listed from both ends
+                for ids in taken:
+                    ids.update((row["left_id"], row["right_id"]))
             pairs.append(_pair(aligner, row["left_id"], row["right_id"], row["probability"]))
     return pairs[:limit]
 
@@ -102,22 +116,35 @@ def usefulness(probability: pl.Series, accepted: pl.Series, degree: pl.Series) -
 
 def candidates(aligner: Aligner, id: str, side: Side, limit: int) -> list[Pair]:
     """An entity's candidates, then those judged different, so that this can be undone."""
-    judged = {(p.left, p.right): p for p in decided(aligner, (side, id))}
-    pairs = []
+    judged, pairs = {}, []
+    for pair in (pair for pair in decided(aligner) if pair.within is None):
+        if aligner.version.pool and pair.right == id:
+            pair = replace(_pair(aligner, id, pair.left), verdict=pair.verdict)
+        if (pair.left, pair.right)[side] == id:
+            judged[pair.left, pair.right] = pair
     for candidate in aligner.align(id, side, limit).candidates:
-        left, right = (id, candidate.id) if side is Side.LEFT else (candidate.id, id)
+        left, right = oriented(side, id, candidate.id)
         pairs.append(judged.pop((left, right), _pair(aligner, left, right, candidate.probability)))
     return [*pairs, *judged.values()]
 
 
-def decided(aligner: Aligner, about: tuple[Side, str] | None = None) -> Iterator[Pair]:
-    """The decisions on entities that still exist, newest first; all, or those `about` one."""
-    return (
-        replace(_pair(aligner, each.left, each.right), verdict=each.verdict)
-        for each in aligner.decisions()
-        if about is None or (each.left, each.right)[about[0]] == about[1]
-        if aligner.has(each.left, Side.LEFT) and aligner.has(each.right, Side.RIGHT)
-    )
+def decided(aligner: Aligner) -> Iterator[Pair]:
+    """The decisions on entities that still exist, newest first."""
+    for each in aligner.decisions():
+        sides = [SIDES[each.within]] * 2 if each.within else Side
+        ends = [*zip((each.left, each.right), sides, strict=True)]
+        if all(aligner.has(*end) for end in ends):
+            left, right = (aligner.label(*end) for end in ends)
+            yield Pair(each.left, each.right, left, right, verdict=each.verdict, within=each.within)
+
+
+def groups(aligner: Aligner, offset: int, limit: int) -> list[Group]:
+    """The clusters of two entities or more, the largest first."""
+    members = aligner.memberships().sort("probability", "id", descending=[True, False])
+    heads = members.group_by("cluster").agg(pl.col("side", "id", "label").first(), size=pl.len())
+    heads = heads.filter(pl.col("size") > 1).sort("size", "cluster", descending=[True, False])
+    rows = heads.drop("cluster").slice(offset, limit).iter_rows()
+    return [Group(GRAPH_NAMES[side], id, label, size) for side, id, label, size in rows]
 
 
 def rivals(aligner: Aligner, left: str, right: str) -> list[Rival]:
@@ -133,9 +160,9 @@ def rivals(aligner: Aligner, left: str, right: str) -> list[Rival]:
     return found
 
 
-def standing(aligner: Aligner, left: str, right: str) -> Standing:
+def standing(aligner: Aligner, left: str, right: str, within: Side | None = None) -> Standing:
     """Whether a pair is linked, and on whose word."""
-    found = aligner.standing(left, right)
+    found = aligner.standing(left, right, within)
     return "unlinked" if found is None else "linked" if found in ("model", "decision") else found
 
 
@@ -149,6 +176,13 @@ def overview(aligner: Aligner) -> Overview:
     )
 
     def coverage(side: Side) -> Coverage:
+        if aligner.version.pool:
+            linked = pl.concat([links["left_id"], links["right_id"]]).n_unique()
+            return (
+                Coverage(0, 0)
+                if side
+                else Coverage(linked + aligner.unmatched(side).height, linked)
+            )
         linked = links[f"{side}_id"].n_unique()
         return Coverage(linked + aligner.unmatched(side).height, linked)
 

@@ -46,9 +46,14 @@ def field_kinds(graph: Graph) -> dict[str, FieldKind | None]:
         .agg(
             text.unique().bottom_k_by(text.unique().hash(), SAMPLE),
             distinct=text.n_unique() / pl.len(),
+            is_usual=2 * pl.len() >= len(graph),
         )
         .sort("attribute")
     )
+    # Where every column repeats itself, the rows do. A code then repeats no more than the rest.
+    best = max(samples.filter("is_usual")["distinct"], default=1)
+    scale = best if best < DISTINCT_CODES and samples["is_usual"].sum() > 2 else 1
+    samples = samples.drop("is_usual").with_columns(pl.col("distinct") / scale)
     kinds = {
         name: graph.attributes[name].field or _kind(name, graph.attributes[name], texts, distinct)
         for name, texts, distinct in samples.iter_rows()

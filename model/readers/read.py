@@ -132,6 +132,11 @@ def locate_sides(
     inside = {stem_and_format(path)[0]: path for path in reversed(listing(paths[0]))}
     if "left" in inside and "right" in inside:
         return inside["left"], inside["right"]
+    if lone := inside.get("left") or inside.get("right"):
+        raise InputError(
+            f"{paths[0]} has {lone.name} and not the other graph. Give both, or name {lone} "
+            "itself to find the duplicates in it."
+        )
     return None
 
 

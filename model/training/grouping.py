@@ -8,7 +8,6 @@ from moalign.model.comparison.fields import Fields
 from moalign.model.compute.arrays import Bools, Floats, Ints, find, pack, top, union, unpack
 from moalign.model.graph.sides import Side, oriented
 from moalign.model.resolution.assignment import propagate
-from moalign.model.resolution.groups import Groups
 from moalign.model.resolution.overlap import GENERAL_ERROR, Count, imagined_links
 from moalign.model.scoring.fitting import extended, fitted_to_pairs
 from moalign.model.scoring.holdout import Holdout
@@ -130,7 +129,7 @@ def _scored(task: Task, state: State, context: Context, found: Candidates, plan:
     scores = context.score(found, np.arange(len(found)), state.scorer, nobody, task.workers).scores
     shift = 0.0
     if not state.is_adapted:
-        shift = _prior(task, found, scores, state.groups)
+        shift = _prior(task, found, scores)
         state = replace(state, scorer=state.scorer.shifted(shift), prior=shift)
     log_odds = scores.log_odds(shift)
     if task.is_pooled:
@@ -145,7 +144,8 @@ def _taught(task: Task, state: State, context: Context, found: Candidates, plan:
     rows, is_same, weights = _labels(task, state, found)
     features, matrix, ceiling = context.features(found[rows], task.workers)
     scorer = extended(None, task.general, features, matrix, seed)
-    merges = len(task.nodes) - len(np.unique(state.groups.label)) - len(task.within.copies)
+    counted = np.concatenate([task.counted[side] for side in task.nodes.sides])
+    merges = counted.sum() - len(np.unique(state.groups.label[counted]))
     if plan.is_first or merges < FEWEST_MERGES or not is_same.any():
         return replace(state, scorer=scorer, is_adapted=False)
     scorer, ratio = scorer.shifted(state.prior), scorer.ratios(matrix, device)
@@ -166,7 +166,8 @@ def _labels(task: Task, state: State, found: Candidates) -> tuple[Ints, Bools, F
     log_odds = np.append(last.log_odds, 0)[before]
     is_easy = np.where(is_same, log_odds > EASY_FOR, log_odds < EASY_AGAINST)
     chance = np.where(is_easy, EASY_CHANCE, 1)
-    chance[np.isin(task.nodes.of(*found.pairs), task.within.copies[:, 1]).any(axis=1)] = 0
+    chance *= task.counted[0][found.left] & task.counted[1][found.right]
+    chance *= ~_merely_implied(task, last, found, is_same)
     chance *= min(1, MOST_LABELS / max(chance.sum(), 1))
     rows = np.flatnonzero(np.random.default_rng(task.settings.seed).random(len(found)) < chance)
     is_alone = groups.size == 1
@@ -174,19 +175,27 @@ def _labels(task: Task, state: State, found: Candidates) -> tuple[Ints, Bools, F
     return rows, is_same[rows], np.where(doubtful, is_alone.mean(), 1) / chance[rows]
 
 
-def _prior(task: Task, found: Candidates, scores: Scores, groups: Groups) -> float:
+def _merely_implied(task: Task, last: Decided, found: Candidates, is_same: Bools) -> Bools:
+    """Pairs that are together only through another's seed. One slip would teach them all."""
+    if not len(task.seeds) + len(task.within.same):
+        return np.zeros(len(found), bool)
+    unforced = replace(task, within=replace(task.within, same=task.seeds[:0]))
+    groups = grouped(unforced, task.nodes.of(*last.pairs), last.log_odds, task.seeds[:0])
+    is_seed = find(pack(*task.seeds.T), pack(*found.pairs)) >= 0
+    return is_same & ~groups.together(*found.pairs) & ~is_seed
+
+
+def _prior(task: Task, found: Candidates, scores: Scores) -> float:
     """The log-odds of a pair picked by chance, by expectation maximisation."""
-    left, right = (int(mask.sum()) for mask in task.alignable)
+    rows = np.flatnonzero(task.counted[0][found.left] & task.counted[1][found.right])
+    ratio, ceiling = scores.ratio[rows].astype(np.float32), scores.ceiling[rows]
+    left, right = (int((task.alignable[side] & task.counted[side]).sum()) for side in Side)
     pairs, imagined = left * right / (1 + task.is_pooled), imagined_links(min(left, right))
-    ratio, ceiling, prior = (
-        scores.ratio.astype(np.float32),
-        scores.ceiling,
-        -np.log(max(left, right)),
-    )
+    prior = -np.log(max(left, right))
     for _ in range(PRIOR_STEPS):
         chances = chance_of(odds_of(capped(ratio + np.float32(prior), ceiling)))
-        prior = np.log((max(chances.sum(), groups.links()[0]) + imagined) / pairs)
+        prior = np.log((chances.sum() + imagined) / pairs)
     # Roughly, each entity with a likely earlier one is a copy.
-    later = top(found.right, chances, 1)
-    new = max(1 - chances[later].sum() / len(task.nodes), 1 / len(task.nodes))
-    return float(min(prior - REPEATING * np.log(new), 0))
+    entities = left if task.is_pooled else left + right
+    copies = min(chances[top(found.right[rows], chances, 1)].sum(), entities - 1)
+    return float(min(prior - REPEATING * np.log1p(-copies / entities), 0))

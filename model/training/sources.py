@@ -15,13 +15,14 @@ from moalign.model.resolution.clusters import groups_of_links
 from moalign.model.scoring.odds import log_odds_of
 from moalign.model.training.constraints import grouped
 from moalign.model.training.decided import HOPEFUL, Decided
-from moalign.model.training.duplicates import duplicates_seen, sources_without_duplicates
+from moalign.model.training.duplicates import FEWEST, duplicates_seen, sources_without_duplicates
 from moalign.model.training.grouping import PROMISING
 from moalign.model.training.outcome import Outcome, ranking_in
 from moalign.model.training.self_training import first_round, self_train
 from moalign.model.training.task import Task
 from moalign.model.training.vectors_only import train_vectors_only
 
+LOPSIDED = 5  # times as many entities in one graph as in the other
 STATED = {
     "none": Duplicates(),
     "left": Duplicates(left=True),
@@ -49,7 +50,9 @@ def trained(task: Task, contents: Sequence[Content]) -> tuple[Task, Outcome]:
         begun.append(first_round(task))
         sides = task.within.same[:, 0] >= task.sizes[0]  # a person has found some
         seen = duplicates_seen(task, begun[0])
-        duplicates = Duplicates(*(seen[side] or bool(side in sides) for side in Side))
+        duplicates = Duplicates(
+            *(seen[s] or s in sides or _is_lookup_with_repeats(task, contents, s) for s in Side)
+        )
     if any(duplicates):
         task, begun = _with_duplicates(task, contents, duplicates), []
     if not task.settings.matcher:
@@ -73,6 +76,23 @@ def _in_pool(task: Task) -> tuple[Task, Outcome]:
     return task, self_train(task, begun)
 
 
+def _is_lookup_with_repeats(task: Task, contents: Sequence[Content], side: Side) -> bool:
+    """A short list's look-alikes seldom want one entity of a long one, so likeness is enough."""
+    if LOPSIDED * task.sizes[side] > task.sizes[side.other]:
+        return False
+    groups = first_round(_alone(task, contents, side, identical_copies(task.graphs[side]))).groups
+    assert groups
+    return bool(np.mean(groups.size > 1) >= FEWEST)
+
+
+def _alone(task: Task, contents: Sequence[Content], side: Side, copies: Ints) -> Task:
+    """One of its graphs against itself."""
+    span, within = task.nodes.span(side), task.within
+    same, different = (_inside(pairs, span) for pairs in (within.same, within.different))
+    alone = task.among([task.graphs[side]] * 2, [contents[side]] * 2, [copies] * 2)
+    return alone.given(same, same, different)
+
+
 def _with_duplicates(task: Task, contents: Sequence[Content], duplicates: Duplicates) -> Task:
     """Each graph that has them is first aligned with itself."""
     within, nodes = task.within, task.nodes
@@ -80,9 +100,7 @@ def _with_duplicates(task: Task, contents: Sequence[Content], duplicates: Duplic
     pairs, log_odds, marks = [within.pairs], [within.log_odds], []
     for side in (side for side in Side if duplicates[side] and task.settings.matcher):
         span = nodes.span(side)
-        alone = task.among([task.graphs[side]] * 2, [contents[side]] * 2, [copies[side]] * 2)
-        same, different = (_inside(each, span) for each in (within.same, within.different))
-        alone = alone.given(same, same, different)
+        alone = _alone(task, contents, side, copies[side])
         ranking = self_train(alone, first_round(alone)).ranking
         rows = np.flatnonzero(
             (ranking.left < ranking.right) & (ranking.accepted | (ranking.log_odds > PROMISING))

@@ -122,6 +122,13 @@ class Task:
         return Nodes(self.sizes, self.is_pooled)
 
     @cached_property
+    def counted(self) -> tuple[Bools, ...]:
+        """By side: all but the third and later of identical copies, which would drown the rest."""
+        copies, mask = self.within.copies, np.ones(len(self.nodes), bool)
+        mask[np.delete(copies[:, 1], np.unique(copies[:, 0], return_index=True)[1])] = False
+        return tuple(mask[self.nodes.span(side)] for side in Side)
+
+    @cached_property
     def alignable(self) -> tuple[Bools, ...]:
         return tuple(graph.entities["alignable"].to_numpy() for graph in self.graphs)
 
@@ -146,6 +153,7 @@ class Task:
             schema=schema,
             in_fields=in_fields,
             profiles=self.profiles,
+            counted=self.counted,
             beliefs=beliefs,
             is_guessed=candidates is None,
             seeds=self.seeds[:0] if seeds is None else seeds,

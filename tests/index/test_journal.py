@@ -23,7 +23,7 @@ def values(changes):
 
 
 def test_reading_creates_nothing(journal, path):
-    assert (journal.after(0, 10), journal.latest("entity", 2**62), journal.end()) == (
+    assert (journal.after(0, 10), journal.latest(["entity"], 2**62), journal.end()) == (
         ([], b""),
         [],
         0,
@@ -43,8 +43,8 @@ def test_latest_is_each_keys_last_change_as_of_a_position(journal):
     middle = journal.append("decision", "a", "c", "different")
     journal.append("entity", "a", "c", "{}")
     end = journal.append("decision", "a", "b", None)
-    assert values(journal.latest("decision", middle)) == ["same", "different"]
-    assert values(journal.latest("decision", end)) == ["different", None]
+    assert values(journal.latest(["decision"], middle)) == ["same", "different"]
+    assert values(journal.latest(["decision"], end)) == ["different", None]
 
 
 def test_the_stamp_moves_with_each_commit_of_another_writer_and_only_then(journal, path):

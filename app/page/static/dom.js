@@ -38,6 +38,9 @@ export const route = (view, query) => `#/${view}?${new URLSearchParams(query)}`;
 export const entityLink = (graph, id, ...content) =>
   h("a", { href: route("entity", { graph, id }) }, content);
 
+export const clusterLink = ({ graph, id }, ...content) =>
+  h("a", { href: route("cluster", { graph, id }) }, content);
+
 /** A name_like_this may wrap after an underscore. */
 export const wrapping = (name) => name.split(/(?<=_)/).map((part) => [part, h("wbr")]);
 

@@ -1,5 +1,6 @@
 // Shows the view that the address names: #/entity?graph=left&id=…
 
+import { clustersView, clusterView } from "./clusters.js";
 import { empty, fill, onKeys, route } from "./dom.js";
 import { encodeView } from "./encode.js";
 import { overviewView } from "./overview.js";
@@ -9,6 +10,8 @@ import { searchView } from "./search.js";
 const VIEWS = new Map([
   ["queue", queueView],
   ["entity", entityView],
+  ["clusters", clustersView],
+  ["cluster", clusterView],
   ["decisions", decisionsView],
   ["search", searchView],
   ["encode", encodeView],

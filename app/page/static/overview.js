@@ -10,14 +10,22 @@ const tile = (name, figure, detail) =>
 const between = (range) => (range ? `${range.map((end) => percent(end)).join(" to ")}, ` : "");
 
 function tiles({ links, left, right, same, different, summary }) {
-  const { expected, validation, seeds } = summary;
+  const { expected, validation, seeds, sources } = summary;
+  const repeating = sources.filter(({ duplicates }) => duplicates !== null);
   const coverage = (name, { entities, linked }) =>
     tile(name, percent(linked / (entities || 1)), `linked, of ${count(entities)} entities`);
   return h(
     "dl.tiles",
     tile("Links", count(links), `trained from ${count(seeds)} seeds`),
-    coverage("Left graph", left),
-    coverage("Right graph", right),
+    sources.length === 2
+      ? [coverage("Left graph", left), coverage("Right graph", right)]
+      : coverage(sources.map(({ name }) => name).join(", "), left),
+    repeating.length > 0 &&
+      tile(
+        "Duplicates",
+        count(repeating.reduce((sum, { duplicates }) => sum + duplicates, 0)),
+        `at training, in ${repeating.map(({ name }) => name).join(", ")}`,
+      ),
     expected?.links > 0 &&
       tile(
         "Expected precision",
@@ -108,6 +116,7 @@ function downloadForm(formats) {
     h("label", "Least probability, %", least),
     h("label", "Format", format),
     h("button.primary", { value: "links" }, "Download links"),
+    h("button", { value: "clusters" }, "Download clusters"),
     h("button", { value: "joined" }, "Download joined table"),
   );
 }

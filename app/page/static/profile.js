@@ -2,13 +2,13 @@
 
 import { count, entityLink, h, wrapping } from "./dom.js";
 
-function heading({ graph, id, label, types, pictures }) {
+export function heading({ graph, id, label, source, types, pictures }) {
   const picture = (data) => h("img", { src: `data:image/webp;base64,${data}`, alt: "Picture" });
   return h(
     `header.heading.${graph}`,
     h(
       "div.identity",
-      h("p.side", `${graph} graph`),
+      h("p.side", source),
       h("h2", entityLink(graph, id, wrapping(label))),
       h(
         "p",
@@ -20,7 +20,7 @@ function heading({ graph, id, label, types, pictures }) {
   );
 }
 
-function field(graph, { name, kind, values, more }) {
+export function field(graph, { name, kind, values, more }) {
   const arrow = { value: "", out: " →", in: " ←" }[kind];
   const value = ({ text, id, shared }) =>
     h(
@@ -45,15 +45,16 @@ export const profileCard = (profile) => h("article.card", heading(profile), fiel
 
 /** The first `paired` fields of each side correspond, and share a row. */
 export function pairCard({ left, right, paired }) {
-  const row = (mine, index) => [field("left", mine), field("right", right.fields[index])];
+  const second = (element) => (element.classList.add("second"), element);
+  const row = (mine, at) => [field(left.graph, mine), second(field(right.graph, right.fields[at]))];
   const unpaired = Math.max(left.fields.length, right.fields.length) > paired;
   return h(
     "article.card.pair",
     heading(left),
-    heading(right),
+    second(heading(right)),
     left.fields.slice(0, paired).map(row),
     paired > 0 && unpaired && h("p.divider", "Without a counterpart"),
     fields(left, paired),
-    fields(right, paired),
+    second(fields(right, paired)),
   );
 }

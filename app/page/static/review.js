@@ -44,8 +44,7 @@ export async function entityView({ graph, id }, signal) {
   const pairs = found.map((pair) => listed(pair, labelOf(pair, other(graph)), pair[other(graph)]));
   const next = (index) =>
     pairs[index].status === "same" ? index : Math.min(index + 1, pairs.length - 1);
-  const hint = `In the ${other(graph)} graph, best first.`;
-  return workbench({ title: "Candidates", hint, pairs, next, signal });
+  return workbench({ title: "Candidates", hint: "Best first.", pairs, next, signal });
 }
 
 export async function decisionsView(_, signal) {

@@ -2,7 +2,7 @@
 
 import { get, post, remove } from "./api.js";
 import { evidenceChart, meter } from "./charts.js";
-import { entityLink, fill, h, onKeys, other, panel, percent } from "./dom.js";
+import { clusterLink, entityLink, fill, h, onKeys, other, panel, percent } from "./dom.js";
 import { pairCard } from "./profile.js";
 
 const STANDING = {
@@ -12,6 +12,8 @@ const STANDING = {
   linked: "Linked by the model",
   unlinked: "Not linked",
 };
+
+const idsOf = ({ left, right, within }) => ({ left, right, ...(within && { within }) });
 
 export const scorePanel = (probability, standing, ...notes) =>
   h(
@@ -57,7 +59,7 @@ export async function workbench({ title, hint, pairs, next, finished, signal }) 
 
   async function open(target) {
     const pair = pairs[target];
-    const found = pair && (await get("review/pair", { left: pair.left, right: pair.right }));
+    const found = pair && (await get("review/pair", idsOf(pair)));
     index = target;
     if (!found) return fill(stage, finished());
     const { probability, standing, rivals, evidence } = found;
@@ -69,13 +71,14 @@ export async function workbench({ title, hint, pairs, next, finished, signal }) 
       h(`span.badge.${standing}`, STANDING[standing]),
       pair.note,
       ...rivals.map(rivalNote),
+      clusterLink(found.left, "Show its cluster"),
     );
     scrollTo(0, 0);
     return fill(stage, pairCard(found), h("div.findings", score, evidencePanel(evidence)));
   }
 
   async function set(pair, verdict, status) {
-    const ids = { left: pair.left, right: pair.right };
+    const ids = idsOf(pair);
     if (verdict !== pair.verdict) {
       await (verdict ? post("decisions", { ...ids, verdict }) : remove("decisions", ids));
     }

@@ -35,6 +35,19 @@ async def remove_entity(aligner: CurrentAligner, id: Id, graph: GraphName | None
     await offload(aligner.remove, id, SIDES.get(graph))
 
 
+@router.post("/clusters/split")
+async def split_cluster(query: Split, aligner: CurrentAligner) -> Cluster:
+    """Take an entity out of its cluster, by deciding that it differs from the other members."""
+    return await offload(aligner.split, query.id, SIDES.get(query.graph))
+
+
+@router.post("/clusters/merge")
+async def merge_clusters(query: Merge, aligner: CurrentAligner) -> Cluster:
+    """Make one cluster of two entities' clusters. Decisions that part them are undone."""
+    sides = SIDES.get(query.graph), SIDES.get(query.other_graph)
+    return await offload(aligner.merge, query.id, query.other, *sides)
+
+
 @router.post("/decisions")
 async def decide(query: NewDecision, aligner: CurrentAligner) -> Decision:
     """Overrule the model on a pair."""
@@ -59,16 +72,3 @@ async def undo_decision(
 ) -> None:
     """Leave a pair to the model again."""
     await offload(aligner.undo, left, right, SIDES.get(within))
-
-
-@router.post("/clusters/split")
-async def split_cluster(query: Split, aligner: CurrentAligner) -> Cluster:
-    """Take an entity out of its cluster, by deciding that it differs from the other members."""
-    return await offload(aligner.split, query.id, SIDES.get(query.graph))
-
-
-@router.post("/clusters/merge")
-async def merge_clusters(query: Merge, aligner: CurrentAligner) -> Cluster:
-    """Make one cluster of two entities' clusters. Decisions that part them are undone."""
-    sides = SIDES.get(query.graph), SIDES.get(query.other_graph)
-    return await offload(aligner.merge, query.id, query.other, *sides)

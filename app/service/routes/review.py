@@ -7,13 +7,13 @@ from fastapi import APIRouter, HTTPException, Query, Response
 
 from moalign.app.export import FORMATS
 from moalign.app.page.files import FILES, MEDIA_TYPES, STATIC, content_policy
-from moalign.app.page.profile import Comparison, Profile, comparison, profile
+from moalign.app.page.profile import Comparison, Members, Profile, comparison, profile, side_by_side
 from moalign.app.service.runtime import CurrentAligner, offload
 from moalign.model.graph.graph import categories
 from moalign.model.live import review
 from moalign.model.live.results import SIDES, GraphName
 
-CANDIDATES, DECISIONS = 10, 200  # that a list on the page holds
+CANDIDATES, DECISIONS, CLUSTERS = 10, 200, 50  # that a list on the page holds
 
 page = APIRouter(include_in_schema=False)
 router = APIRouter(prefix="/review", include_in_schema=False)
@@ -59,9 +59,28 @@ async def entity(aligner: CurrentAligner, graph: GraphName, id: str) -> Profile:
     return await offload(profile, aligner, id, SIDES[graph])
 
 
+@router.get("/cluster")
+async def cluster(aligner: CurrentAligner, graph: GraphName, id: str) -> Members:
+    return await offload(side_by_side, aligner, id, SIDES[graph])
+
+
+@router.get("/clusters")
+async def clusters(
+    aligner: CurrentAligner, offset: Annotated[int, Query(ge=0, le=2**31)] = 0
+) -> list[review.Group]:
+    return await offload(review.groups, aligner, offset, CLUSTERS)
+
+
+@router.get("/sources")
+async def sources(aligner: CurrentAligner) -> list[str]:
+    return [source.name for source in aligner.version.summary.sources]
+
+
 @router.get("/pair")
-async def pair(aligner: CurrentAligner, left: str, right: str) -> Comparison:
-    return await offload(comparison, aligner, left, right)
+async def pair(
+    aligner: CurrentAligner, left: str, right: str, within: GraphName | None = None
+) -> Comparison:
+    return await offload(comparison, aligner, left, right, SIDES.get(within))
 
 
 @router.get("/vocabulary")

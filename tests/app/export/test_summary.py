@@ -1,16 +1,25 @@
 from dataclasses import replace
 
 from moalign.app.export.summary import describe
-from moalign.model.findings import Correspondence, DoubtfulSeed, Estimate, Summary, Validation
+from moalign.model.findings import (
+    Correspondence,
+    DoubtfulSeed,
+    Estimate,
+    SourceCounts,
+    Summary,
+    Validation,
+)
 
-BARE = Summary((1200, 900), 0, 750, 760.0, None, None, (), (), (), (), "cpu", 3.21)
+SOURCES = SourceCounts("left", 1200, None), SourceCounts("right", 900, None)
+BARE = Summary((1200, 900), 0, 750, 760.0, None, None, (), (), (), (), "cpu", 3.21, SOURCES, 750, 2)
 
 
 def test_leaves_out_what_a_run_could_not_measure():
     assert describe(BARE).splitlines() == [
-        "Entities  1,200 left, 900 right",
-        "Links     750 found, beside 0 seeds",
-        "Time      3.2 s on cpu",
+        "Entities    1,200 left, 900 right",
+        "Duplicates  none seen in left; none seen in right",
+        "Links       750 found, beside 0 seeds",
+        "Time        3.2 s on cpu",
     ]
 
 
@@ -29,7 +38,7 @@ def test_shows_estimates_the_best_correspondences_and_the_worst_seeds():
 
     lines = describe(summary).splitlines()
 
-    assert lines[2:7] == [
+    assert lines[3:8] == [
         "Expected        precision 96.1%, recall 88.0%",
         "Validation      Hits@1 90.0%, Hits@10 97.5%, MRR 0.930 on 40 held-out seeds",
         "Relations       made_by = produces (inverse)",

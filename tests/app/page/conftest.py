@@ -25,9 +25,14 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def api(copy_bundle):
+def served(copy_bundle):
+    return copy_bundle()
+
+
+@pytest.fixture(scope="module")
+def api(served):
     """A client with the key. Its `base_url` is the server's."""
-    app = create_app(copy_bundle(), ServiceSettings(api_key=API_KEY, read_key=READ_KEY))
+    app = create_app(served, ServiceSettings(api_key=API_KEY, read_key=READ_KEY))
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from moalign.model.graph.sides import Duplicates
 from moalign.model.resolution.assignment import accept, propagate
 
 
@@ -29,7 +30,7 @@ def test_rivals_share_one_partner_unless_many_may_have_it():
     left, right, log_odds = np.array([0, 1]), np.array([0, 0]), np.log([9, 9])
 
     assert propagate(left, right, log_odds) == pytest.approx([9 / 19, 9 / 19])
-    assert propagate(left, right, log_odds, many_to_one=True) == pytest.approx([0.9, 0.9])
+    assert propagate(left, right, log_odds, Duplicates(left=True)) == pytest.approx([0.9, 0.9])
 
 
 def test_extreme_evidence_still_gives_probabilities():
@@ -43,5 +44,5 @@ def test_extreme_evidence_still_gives_probabilities():
 def test_accepted_links_are_likelier_than_not_and_one_to_one():
     left, right, probability = np.arange(3), np.array([0, 0, 1]), np.array([0.6, 0.7, 0.5])
 
-    assert accept(left, right, probability, False).tolist() == [False, True, False]
-    assert accept(left, right, probability, True).tolist() == [True, True, False]
+    assert accept(left, right, probability, Duplicates()).tolist() == [False, True, False]
+    assert accept(left, right, probability, Duplicates(left=True)).tolist() == [True, True, False]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from moalign.model.comparison.protocol import NO_CEILING
-from moalign.model.graph.sides import Side
+from moalign.model.graph.sides import Duplicates, Side
 from moalign.model.resolution import overlap
 from moalign.model.resolution.assignment import Assignment
 from moalign.model.scoring import label_noise
@@ -20,7 +20,9 @@ def scored():
     right = np.stack([entities, (entities + 1) % COUNT], axis=1).ravel()
     log_odds = rng.normal(np.where((left == right) & (left < PARTNERED), 1, -7), 1)
     labels = np.stack([entities[:PARTNERED:2]] * 2, axis=1)
-    assignment = Assignment.of(left, right, log_odds, np.ones(len(left), bool), True)
+    assignment = Assignment.of(
+        left, right, log_odds, np.ones(len(left), bool), Duplicates(left=True)
+    )
     return Holdout(labels, (COUNT, COUNT), (Side.LEFT,)), (left, right), log_odds, assignment
 
 
@@ -37,10 +39,12 @@ def test_a_shift_makes_timid_probabilities_add_up_to_the_partners(scored):
     _, pairs, log_odds, assignment = scored
     usable = np.ones(len(log_odds), bool)
 
-    contest = overlap.Contest.of(pairs, log_odds, np.full(len(usable), NO_CEILING), usable, False)
+    contest = overlap.Contest.of(
+        pairs, log_odds, np.full(len(usable), NO_CEILING), usable, Duplicates()
+    )
     shift = contest.shift_for(PARTNERED, assignment.links)
 
-    total = Assignment.of(*pairs, log_odds + shift, usable, False).probability.sum()
+    total = Assignment.of(*pairs, log_odds + shift, usable, Duplicates()).probability.sum()
     assert total == pytest.approx(PARTNERED, rel=0.03)
 
 
@@ -50,7 +54,9 @@ def test_likelihood_ratios_alone_tell_the_overlap(partnered):
     scores = rng.normal(0, 1, (COUNT, COUNT)) + np.diag(gap * (np.arange(COUNT) < partnered))
     pairs = np.nonzero(scores > 2)
     ratios, usable = gap * scores[pairs] - gap**2 / 2, np.ones(len(pairs[0]), bool)
-    contest = overlap.Contest.of(pairs, ratios, np.full(len(usable), NO_CEILING), usable, False)
+    contest = overlap.Contest.of(
+        pairs, ratios, np.full(len(usable), NO_CEILING), usable, Duplicates()
+    )
 
     _, found = overlap.by_ratios(contest, [COUNT, COUNT])
 
