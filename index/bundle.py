@@ -11,7 +11,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -31,6 +31,7 @@ _CURRENT = "CURRENT"
 _VERSIONS = "versions"
 _REBUILT = "rebuilt"
 _JOURNAL = "journal.sqlite"
+_CHECKPOINT = "checkpoint.json"
 _MANIFEST = "manifest.json"
 _INCOMING = ".incoming"  # under versions/: the one being written
 _ID = re.compile(r"(?P<number>[0-9]{4,})-(?P<checksum>[0-9a-f]{16})")
@@ -44,6 +45,11 @@ class _NewerFormatError(BundleError):
 def journal_path(bundle: Path) -> Path:
     """Where the changes that outlive every version are kept."""
     return bundle / _JOURNAL
+
+
+def checkpoint_path(journal: Path) -> Path:
+    """Where the effect of that journal on the current version is kept."""
+    return journal.with_name(_CHECKPOINT)
 
 
 def current_version(bundle: Path) -> str:
@@ -128,27 +134,58 @@ def check_target(bundle: Path) -> None:
 
 def write_version(bundle: Path, contents: Contents) -> str:
     """Add a version, make it current, and return its id. Keeps the one before, and no older."""
-    check_target(bundle)
-    versions, incoming = bundle / _VERSIONS, bundle / _VERSIONS / _INCOMING
-    with _writing(bundle):
-        versions.mkdir(parents=True, exist_ok=True)
-        with _locked(bundle, fcntl.LOCK_EX):
-            shutil.rmtree(incoming, ignore_errors=True)  # a killed writer's
-            try:
-                incoming.mkdir()
-                checksum = _write_files(incoming, contents)
-                number = max(_versions(bundle).values(), default=0) + 1
-                version = f"{number:04d}-{checksum}"
-                incoming.rename(versions / version)
-            finally:
-                shutil.rmtree(incoming, ignore_errors=True)
-            _sync(versions)
-            keep = {version}
-            with suppress(BundleError):
-                keep.add(current_version(bundle))
-            _point_to(bundle, version)
-            _delete_versions(bundle, _versions(bundle).keys() - keep)
+    with _writer(bundle):
+        keep = {version := _add_version(bundle, contents)}
+        with suppress(BundleError):
+            keep.add(current_version(bundle))
+        _point_to(bundle, version)
+        _delete_versions(bundle, _versions(bundle).keys() - keep)
     return version
+
+
+def rewrite_versions(bundle: Path, change: Callable[[str], Contents]) -> str:
+    """Put `change(id)` in the place of every version, and delete the old ones."""
+    with _writer(bundle):
+        current, old = current_version(bundle), _versions(bundle)
+        new = {id: _add_version(bundle, change(id)) for id in sorted(old, key=old.__getitem__)}
+        _point_to(bundle, new[current])
+        for id in old:
+            with _locked(bundle / _VERSIONS / id, fcntl.LOCK_EX):
+                shutil.rmtree(bundle / _VERSIONS / id)
+        for folder in (bundle / _REBUILT).glob("*"):
+            shutil.rmtree(folder)
+        for path in bundle.glob(f"*{_CHECKPOINT}*"):
+            path.unlink()
+    return new[current]
+
+
+@contextmanager
+def _writer(bundle: Path) -> Iterator[None]:
+    check_target(bundle)
+    with _writing(bundle):
+        (bundle / _VERSIONS).mkdir(parents=True, exist_ok=True)
+        with _locked(bundle, fcntl.LOCK_EX):
+            yield
+
+
+def _add_version(bundle: Path, contents: Contents) -> str:
+    versions, incoming = bundle / _VERSIONS, bundle / _VERSIONS / _INCOMING
+    shutil.rmtree(incoming, ignore_errors=True)  # a killed writer's
+    try:
+        incoming.mkdir()
+        checksum = _write_files(incoming, contents)
+        version = f"{max(_versions(bundle).values(), default=0) + 1:04d}-{checksum}"
+        incoming.rename(versions / version)
+    finally:
+        shutil.rmtree(incoming, ignore_errors=True)
+    _sync(versions)
+    return version
+
+
+def all_versions(bundle: Path) -> list[str]:
+    """The current one first."""
+    current = current_version(bundle)
+    return [current, *sorted(_versions(bundle).keys() - {current}, reverse=True)]
 
 
 def _versions(bundle: Path) -> dict[str, int]:
@@ -177,7 +214,9 @@ def _write_files(folder: Path, contents: Contents) -> str:
         np.save(folder / f"{name}.npy", array, allow_pickle=False)
     for name, table in contents.tables.items():
         with (folder / f"{name}.arrow").open("wb") as file:
-            table.write_ipc(file, record_batch_size=max(table.height, 1))  # maps as one chunk
+            _compact(table).write_ipc(
+                file, record_batch_size=max(table.height, 1)
+            )  # maps as one chunk
     for name, index in contents.indexes.items():
         index.save(folder / f"{name}.faiss")
     files = _checksums(folder, sorted(path.name for path in folder.iterdir()))
@@ -186,6 +225,12 @@ def _write_files(folder: Path, contents: Contents) -> str:
     for path in (*folder.iterdir(), folder):
         _sync(path)
     return _checksum(folder / _MANIFEST)
+
+
+def _compact(table: pl.DataFrame) -> pl.DataFrame:
+    """Polars' text is views into buffers, which also hold the rows that were filtered out."""
+    copied = pl.DataFrame(table.to_arrow(compat_level=pl.CompatLevel.oldest()))
+    return copied.cast(table.schema)
 
 
 def _read_manifest(bundle: Path, version: str) -> Any:

@@ -1,4 +1,4 @@
-"""What users added and decided: an append-only log in SQLite, shared by every worker.
+"""What users added and decided: a log in SQLite, shared by every worker.
 
 It uses SQLite's rollback mode, not the write-ahead log. Reading then needs no other file, so a
 journal opens on a full or read-only disk, and each commit shows in the file's header.
@@ -8,15 +8,16 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from moalign.index.errors import MoAlignError
 
 SCHEMA_VERSION = 2
+OWNER_AND_GROUP = 0o660  # it holds people's names, and whatever they added
 LOCK_TIMEOUT = 30.0  # seconds to wait for another process
 
 _CHANGE_COUNTER = 24  # its offset in the header: SQLite's file format, section 1.3.6
@@ -26,22 +27,29 @@ CREATE TABLE changes (
     kind TEXT NOT NULL CHECK (kind IN ('entity', 'decision', 'left', 'right')),
     first TEXT NOT NULL,
     second TEXT NOT NULL,
-    value TEXT
+    value TEXT,
+    details TEXT
 )"""
-_UPGRADE = (  # version 1 has the same columns and fewer kinds, so it is read as it is
+_CLAIMS = (
+    "CREATE TABLE claims (entity TEXT PRIMARY KEY, reviewer TEXT NOT NULL, until REAL NOT NULL)"
+)
+_UPGRADE = (  # version 1 has fewer kinds and no details, and it is read as it is
     "ALTER TABLE changes RENAME TO earlier",
     _SCHEMA,
-    "INSERT INTO changes SELECT * FROM earlier",
+    "INSERT INTO changes SELECT *, NULL FROM earlier",
     "DROP TABLE earlier",
 )
-_INSERT = "INSERT INTO changes VALUES (?, ?, ?, ?, ?)"
+_INSERT = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)"
 
 Kind = Literal["entity", "decision", "left", "right"]
-DECISIONS: tuple[Kind, ...] = ("decision", "left", "right")
 
 
 class JournalError(MoAlignError):
     """The journal cannot be read or written."""
+
+
+class OvertakenError(JournalError):
+    """Another change came after the one that a writer had last read."""
 
 
 class DiskFullError(JournalError):
@@ -63,6 +71,7 @@ class Change:
     first: str
     second: str
     value: str | None
+    details: str | None = None  # JSON: who made it, and how to know its entities again
 
 
 class Journal:
@@ -72,7 +81,8 @@ class Journal:
     """
 
     def __init__(self, path: Path) -> None:
-        self._path = os.fspath(path.absolute())
+        self.path = path.absolute()
+        self._path = os.fspath(self.path)
         self._descriptor: int | None = None
         self._file: tuple[int, int] | None = None  # the device and inode that it is open on
         self._opening = threading.Lock()
@@ -95,15 +105,38 @@ class Journal:
 
     def append(self, kind: Kind, first: str, second: str, value: str | None) -> int:
         """Record a change, and return its position once it is on the disk."""
-        return self.extend([(kind, first, second, value)])
+        return self.extend([Change(0, kind, first, second, value)])[0].position
 
-    def extend(self, changes: Sequence[tuple[Kind, str, str, str | None]]) -> int:
-        """Record changes, all or none, and return the last one's position."""
+    def extend(self, changes: Sequence[Change], after: int | None = None) -> list[Change]:
+        """Record changes, all or none, and give them positions. The last must still be `after`."""
+        placed = []
         with self._transaction() as (database, position):
+            if after is not None and position > after:
+                raise OvertakenError("The journal is being changed too fast. Try again.")
             for change in changes:
                 position = max(position + 1, time.time_ns() // 1000)
-                database.execute(_INSERT, (position, *change))
-        return position
+                placed.append(replace(change, position=position))
+                database.execute(_INSERT, astuple(placed[-1]))
+        return placed
+
+    def rewrite(self, changes: Sequence[Change]) -> None:
+        """Put these in the place of the rows at their positions, and leave no byte of those."""
+        with self._transaction() as (database, _):
+            database.executemany(f"REPLACE{_INSERT.removeprefix('INSERT')}", map(astuple, changes))
+            database.execute("DELETE FROM claims")
+        with self._writing, self._connect("write to") as database:
+            database.execute("VACUUM")
+
+    def claim(
+        self, reviewer: str, choose: Callable[[set[str]], Iterable[str]], seconds: float
+    ) -> None:
+        """`choose` is given the entities that other reviewers hold, and names this one's."""
+        with self._transaction() as (database, _):
+            now = time.time()
+            database.execute("DELETE FROM claims WHERE until < ? OR reviewer = ?", (now, reviewer))
+            held = {entity for (entity,) in database.execute("SELECT entity FROM claims")}
+            rows = ((entity, reviewer, now + seconds) for entity in choose(held))
+            database.executemany("INSERT OR IGNORE INTO claims VALUES (?, ?, ?)", rows)
 
     def adopt(self, changes: Sequence[Change]) -> None:
         """Record another journal's changes, all or none. They keep their positions if they can."""
@@ -117,21 +150,13 @@ class Journal:
         query = "SELECT * FROM changes WHERE position > ? ORDER BY position LIMIT ?"
         return self._read(query, position, limit)
 
-    def latest(self, kinds: Sequence[Kind], until: int) -> list[Change]:
-        """The last change to each entity or pair, as of a position, in order."""
-        query = f"""
-            SELECT max(position), kind, first, second, value FROM changes
-            WHERE kind IN ({", ".join("?" * len(kinds))}) AND position <= ?
-            GROUP BY kind, first, second ORDER BY 1"""
-        return self._read(query, *kinds, until)[0]
+    def at(self, position: int) -> Change | None:
+        return next(iter(self._read("SELECT * FROM changes WHERE position = ?", position)[0]), None)
 
     def end(self) -> int:
         """The position of the last change; 0 if there is none."""
         last, _ = self._read("SELECT * FROM changes ORDER BY position DESC LIMIT 1")
         return last[0].position if last else 0
-
-    def holds(self, position: int) -> bool:
-        return bool(self._read("SELECT * FROM changes WHERE position = ?", position)[0])
 
     def close(self) -> None:
         if self._descriptor is not None:
@@ -145,7 +170,9 @@ class Journal:
             database.execute("PRAGMA synchronous = EXTRA")
             database.execute("BEGIN IMMEDIATE")
             if (version := self._schema_version(database)) < SCHEMA_VERSION:
-                for statement in _UPGRADE if version else [_SCHEMA]:
+                with suppress(PermissionError):  # it is another user's
+                    self.path.chmod(self.path.stat().st_mode & OWNER_AND_GROUP)
+                for statement in (*(_UPGRADE if version else [_SCHEMA]), _CLAIMS):
                     database.execute(statement)
                 database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
             (last,) = database.execute("SELECT max(position) FROM changes").fetchone()

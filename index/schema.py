@@ -35,6 +35,8 @@ TABLES = {
 }
 """Each side has them all, as `left.entities` and so on."""
 SIDE_ARRAYS = {"cluster": np.int64, "cluster_probability": np.float32}
+LEDGER = {"position": pl.Int64, "kind": pl.String, "first": pl.String, "second": pl.String}
+"""`ledger`: the journal's rows that stood at training, and the ids that they then applied to."""
 POOL_MEMBERS = {"id": pl.String, "source": pl.String, "own_id": pl.String}
 """`pool.members`. A pool has no right side: its candidates are of the left graph at both ends."""
 
@@ -72,7 +74,7 @@ MANIFEST = {
     "summary": {
         **dict.fromkeys(("entities", "seeds", "links", "overlap", "warnings", "device", "seconds")),
         **dict.fromkeys(("clusters", "largest_cluster")),
-        "sources": [("name", "entities", "duplicates")],
+        "sources": [("name", "entities", "duplicates", "title")],
         "validation": ("pairs", "hits_at_1", "hits_at_10", "mrr"),
         "expected": _ESTIMATE,
         "by_threshold": [_ESTIMATE],
@@ -112,6 +114,7 @@ def departures(contents: Contents) -> Iterator[str]:
         for name in contents.manifest[side]["vectors"] or ():
             arrays |= {f"{side}.{name}.{part}": kind for part, kind in VECTOR_ARRAYS.items()}
     tables = {f"{side}.{name}": columns for side in sides for name, columns in TABLES.items()}
+    tables |= {"ledger": LEDGER} if "ledger" in contents.tables else {}
     tables |= {"pool.members": POOL_MEMBERS} if contents.manifest["pool"] else {}
     held = {*contents.arrays, *contents.tables, *contents.indexes}
     owned = {name for name in held if not name.startswith(DERIVED)}

@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from moalign.index.errors import BundleError, MoAlignError
     from moalign.linking import dedupe, link, open
     from moalign.model.errors import InputError
-    from moalign.model.live.errors import NotFoundError
+    from moalign.model.live.errors import ConflictError, NotFoundError
     from moalign.result import Result
 
 __all__ = [
     "BundleError",
     "Client",
+    "ConflictError",
     "InputError",
     "MoAlignError",
     "NotFoundError",
@@ -34,6 +35,7 @@ __all__ = [
 _HOMES = {
     "BundleError": "index.errors",
     "Client": "client",
+    "ConflictError": "model.live.errors",
     "InputError": "model.errors",
     "MoAlignError": "index.errors",
     "NotFoundError": "model.live.errors",

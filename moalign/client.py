@@ -17,7 +17,7 @@ from moalign.frames import Library, Table, as_id, as_library, id_pairs
 from moalign.index.errors import MoAlignError
 from moalign.model.errors import InputError
 from moalign.model.graph.record import Record
-from moalign.model.live.errors import NotFoundError
+from moalign.model.live.errors import ConflictError, NotFoundError
 from moalign.model.live.results import (
     DEFAULT_TOP_K,
     Alignment,
@@ -26,6 +26,7 @@ from moalign.model.live.results import (
     Encoding,
     Evaluation,
     GraphName,
+    Queue,
     Verdict,
 )
 from moalign.model.readers.rows import record_from
@@ -124,15 +125,33 @@ class Client:
     def evaluate(self, pairs: Table | Iterable[tuple[object, object]]) -> Evaluation:
         return _typed(Evaluation, self._post("/evaluate", {"pairs": id_pairs(pairs)}))
 
+    def queue(self, limit: int = 25, by: str | None = None) -> Queue:
+        return _typed(Queue, self._ask("GET", "/queue", params=_given(limit=limit, by=by)).json())
+
     def decide(
-        self, left: object, right: object, verdict: Verdict, within: GraphName | None = None
+        self,
+        left: object,
+        right: object,
+        verdict: Verdict,
+        within: GraphName | None = None,
+        *,
+        by: str | None = None,
+        seen: int | None = None,
     ) -> Decision:
-        pair = {"left": as_id(left), "right": as_id(right), "within": within}
+        pair = _given(left=as_id(left), right=as_id(right), within=within, by=by, seen=seen)
         return _typed(Decision, self._post("/decisions", pair | {"verdict": verdict}))
 
-    def undo(self, left: object, right: object, within: GraphName | None = None) -> None:
-        pair = {"left": as_id(left), "right": as_id(right)}
-        self._ask("DELETE", "/decisions", params=pair | ({"within": within} if within else {}))
+    def undo(
+        self,
+        left: object,
+        right: object,
+        within: GraphName | None = None,
+        *,
+        by: str | None = None,
+        seen: int | None = None,
+    ) -> None:
+        pair = _given(left=as_id(left), right=as_id(right), within=within, by=by, seen=seen)
+        self._ask("DELETE", "/decisions", params=pair)
 
     def split(self, id: object, graph: GraphName | None = None) -> Cluster:
         return _typed(Cluster, self._post("/clusters/split", {"id": as_id(id), "graph": graph}))
@@ -163,9 +182,8 @@ class Client:
         return options | _body(record_from(row, self._roles[graph]))
 
     def _table(self, content: str, **options: float | None) -> Table:
-        given = {name: value for name, value in options.items() if value is not None}
         reply = self._ask(
-            "GET", "/export", params={"content": content, "format": "parquet", **given}
+            "GET", "/export", params=_given(content=content, format="parquet", **options)
         )
         return as_library(pl.read_parquet(reply.content), self._library)
 
@@ -187,6 +205,10 @@ class Client:
         )
 
 
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def _typed(kind: type[T], reply: object) -> T:
     typed: T = _adapter(kind).validate_python(reply)  # type: ignore[arg-type]
     return typed
@@ -198,6 +220,8 @@ def _error(status: int, problem: dict[str, Any]) -> MoAlignError:
         error = NotFoundError(detail, field)
         error.suggestions = tuple(problem.get("suggestions", ()))  # the detail names them already
         return error
+    if status == httpx.codes.CONFLICT:
+        return ConflictError(detail, [_typed(Decision, each) for each in problem["decisions"]])
     if status == httpx.codes.UNPROCESSABLE_ENTITY:
         return InputError(detail, field)
     if status == httpx.codes.UNAUTHORIZED:

@@ -20,21 +20,26 @@ from moalign.model.errors import InputError
 from moalign.model.graph.sides import Side
 from moalign.model.inference.storage import save
 from moalign.model.inference.version import UNSAVED
-from moalign.model.live.aligner import REPLAY_BATCH, Aligner
+from moalign.model.live.aligner import Aligner
 from moalign.model.live.diff import last_changes
 from moalign.model.live.model import Model
+from moalign.model.live.queue import queue
 from moalign.model.live.results import (
     DEFAULT_TOP_K,
     SIDES,
     Alignment,
+    Author,
     Cluster,
     Decision,
     Encoding,
     Evaluation,
     GraphName,
+    Queue,
     Verdict,
 )
 from moalign.model.readers.rows import record_from
+
+BATCH = 256  # rows that are encoded together
 
 
 class Result:
@@ -121,26 +126,48 @@ class Result:
         records = [record_from(row, aligner.version.originals[side].roles) for row in rows_in(rows)]
         return [
             encoding
-            for start in range(0, len(records), REPLAY_BATCH)
-            for encoding in aligner.encode(
-                side, records[start : start + REPLAY_BATCH], top_k, explain
-            )
+            for start in range(0, len(records), BATCH)
+            for encoding in aligner.encode(side, records[start : start + BATCH], top_k, explain)
         ]
 
     def evaluate(self, pairs: Table | Iterable[tuple[object, object]]) -> Evaluation:
         """Scores against pairs of a left and a right id that are known to be true."""
         return self._current().evaluate(id_pairs(pairs))
 
-    def decide(
-        self, left: object, right: object, verdict: Verdict, within: GraphName | None = None
-    ) -> Decision:
-        """Overrule the model on a pair: "same" or "different". `within` is the graph of both."""
-        check_choice("verdict", verdict, Verdict)
-        return self._current().decide(as_id(left), as_id(right), verdict, _side_if_given(within))
+    def queue(self, limit: int = 25, by: str | None = None) -> Queue:
+        """The pairs most worth a verdict. With a reviewer's name, others are not given them."""
+        check_count("limit", limit)
+        return queue(self._current(), limit, by)
 
-    def undo(self, left: object, right: object, within: GraphName | None = None) -> None:
+    def decide(
+        self,
+        left: object,
+        right: object,
+        verdict: Verdict,
+        within: GraphName | None = None,
+        *,
+        by: str | None = None,
+        seen: int | None = None,
+    ) -> Decision:
+        """Overrule the model on a pair: "same" or "different". `within` is the graph of both.
+
+        A verdict `by` another reviewer stands, unless its revision has been `seen`.
+        """
+        check_choice("verdict", verdict, Verdict)
+        pair = as_id(left), as_id(right), verdict, _side_if_given(within)
+        return self._current().decide(*pair, Author(by, seen))
+
+    def undo(
+        self,
+        left: object,
+        right: object,
+        within: GraphName | None = None,
+        *,
+        by: str | None = None,
+        seen: int | None = None,
+    ) -> None:
         """Leave a pair to the model again."""
-        self._current().undo(as_id(left), as_id(right), _side_if_given(within))
+        self._current().undo(as_id(left), as_id(right), _side_if_given(within), Author(by, seen))
 
     def split(self, id: object, graph: GraphName | None = None) -> Cluster:
         """Take an entity out of its cluster."""

@@ -69,6 +69,7 @@ class SourceCounts:
     name: str
     entities: int
     duplicates: int | None  # entities that repeat another of it; None if it was taken to have none
+    title: str = ""  # its file's name
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from moalign.app.cli import demo, diff, evaluate, export, inspect, serve, train
+from moalign.app.cli import demo, diff, erase, evaluate, export, inspect, serve, train
 from moalign.app.cli.inputs import FLAGS
 from moalign.app.cli.terminal import note, say
 from moalign.index.errors import MoAlignError
@@ -27,6 +27,7 @@ for command in (
     evaluate.evaluate,
     export.export,
     diff.diff,
+    erase.erase,
     serve.serve,
 ):
     cli.command()(command)

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 
 from moalign.app.cli.terminal import progress_display
-from moalign.model.features.pretrained.cache import cache_folder
+from moalign.model.features.pretrained.cache import DOWNLOADS, cache_folder
 from moalign.model.readers.limits import PICTURE_BYTES
 
 CONNECTIONS = 8
@@ -23,7 +23,7 @@ HEADERS = {"User-Agent": "MoAlign (picture download)", "Accept-Encoding": "ident
 
 def download_pictures(urls: Sequence[str]) -> list[Path | str]:
     """For each URL, its file in the cache or the reason why there is none."""
-    folder = cache_folder() / "downloads"
+    folder = cache_folder() / DOWNLOADS
     folder.mkdir(parents=True, exist_ok=True)
     results: list[Path | str] = []
     with (

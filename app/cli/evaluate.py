@@ -31,18 +31,15 @@ def evaluate(
 ) -> None:
     """Score a bundle against links that are known to be true."""
     preload("moalign.model.live.aligner")
-    import numpy as np
-
     from moalign.model.live.aligner import Aligner
-    from moalign.model.live.retraining import with_journal
     from moalign.model.readers.seeds import read_seeds
 
     with closing(Aligner.open(bundle, device)) as aligner:
         # The file may name entities that were added, or removed, since training.
-        no_pairs = np.empty((0, 2), np.int64)
-        trained = aligner.version.graphs[0], aligner.version.graphs[1]
-        graphs = with_journal(bundle, trained, no_pairs, no_pairs).graphs
-        truth = read_seeds(pairs, graphs, inputs.read_options(encoding=encoding))
+        graphs = aligner.graphs()
+        truth = read_seeds(
+            pairs, graphs, inputs.read_options(encoding=encoding), aligner.version.originals
+        )
         if not len(truth.pairs):
             raise InputError(f"{pairs} holds no pairs.")
         remark(*truth.notes)

@@ -36,7 +36,8 @@ def inspect(
         say(f"{title}{path}")
         _show(source)
     if seeds:
-        found = read_seeds(seeds, inputs_of(places, sources).graphs, options)
+        read = inputs_of(places, sources)
+        found = read_seeds(seeds, read.graphs, options, read.originals)
         say(f"Seeds: {len(found.pairs):,}")
         for note in found.notes:
             say(f"- {note}")

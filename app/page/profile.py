@@ -9,7 +9,7 @@ from moalign.model.findings import Correspondence, Evidence
 from moalign.model.graph.names import local_name, name_rank
 from moalign.model.graph.sides import Side
 from moalign.model.live.aligner import Aligner
-from moalign.model.live.results import SIDES, Cluster, Entity, GraphName
+from moalign.model.live.results import SIDES, Cluster, Decision, Entity, GraphName
 from moalign.model.live.review import Rival, Standing, rivals, standing
 
 VALUES_SHOWN = 12
@@ -64,6 +64,8 @@ class Comparison:
     paired: int
     probability: float
     standing: Standing
+    decision: Decision | None
+    revision: int  # of the journal, before any of this was read
     rivals: list[Rival]
     evidence: tuple[Evidence, ...]
 
@@ -83,6 +85,7 @@ def profile(aligner: Aligner, id: str, side: Side) -> Profile:
 
 
 def comparison(aligner: Aligner, left: str, right: str, within: Side | None = None) -> Comparison:
+    revision = aligner.revision
     sides = tuple(Side) if within is None else (within, within)
     entities = aligner.entity(left, sides[0]), aligner.entity(right, sides[1])
     values = _values(aligner, entities[0]), _values(aligner, entities[1])
@@ -104,6 +107,8 @@ def comparison(aligner: Aligner, left: str, right: str, within: Side | None = No
         probability=pair.probability,
         standing=standing(aligner, left, right, within),
         rivals=rivals(aligner, left, right) if within is None else [],
+        decision=aligner.decision(left, right, within),
+        revision=revision,
         evidence=pair.evidence or (),
     )
 

@@ -12,9 +12,16 @@ from starlette.exceptions import HTTPException
 from moalign.index.errors import MoAlignError
 from moalign.index.journal import DiskFullError
 from moalign.model.errors import InputError
-from moalign.model.live.errors import NotFoundError
+from moalign.model.live.errors import ConflictError, NotFoundError
+from moalign.model.live.results import Decision
 
-_STATUS = {NotFoundError: 404, InputError: 422, DiskFullError: 507, MoAlignError: 503}
+_STATUS = {
+    NotFoundError: 404,
+    ConflictError: 409,
+    InputError: 422,
+    DiskFullError: 507,
+    MoAlignError: 503,
+}
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,15 @@ class Problem:
     suggestions: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Conflict(Problem):
+    """With the `decisions` that a write would have overridden."""
+
+    decisions: tuple[Decision, ...] = ()
+
+
 RESPONSES: dict[int | str, dict[str, Any]] = {
+    409: {"model": Conflict, "description": "It would override a verdict that you have not seen."},
     "4XX": {"model": Problem, "description": "The request is refused, and `detail` says why."},
     "5XX": {
         "model": Problem,
@@ -43,6 +58,8 @@ def json_response(
 
 
 def problem_of(error: MoAlignError) -> Problem:
+    if isinstance(error, ConflictError):
+        return Conflict(str(error), error.field, decisions=error.decisions)
     return Problem(str(error), getattr(error, "field", None), getattr(error, "suggestions", ()))
 
 

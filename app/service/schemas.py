@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from moalign.model.graph.record import Neighbour, Record
-from moalign.model.live.results import DEFAULT_TOP_K, GraphName, Verdict
+from moalign.model.live.results import DEFAULT_TOP_K, Author, GraphName, Verdict
 from moalign.model.readers.values import spell
 
 MAX_NAME = 2_000  # characters of an id, or of the name of an attribute, relation or type
+MAX_REVIEWER = 100
 MAX_TEXT = 100_000
 MAX_VALUES = 1_000  # attributes of an entity, values of an attribute, types
 MAX_NEIGHBOURS = 100_000
@@ -61,6 +62,8 @@ def _up_to(count: int, **more: Any) -> Any:
 
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME)]
+Reviewer = Annotated[str, Field(min_length=1, max_length=MAX_REVIEWER)]
+Revision = Annotated[int, Field(ge=0, lt=2**62)]
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Scalar = str | float | bool | None
 Values = Annotated[
@@ -156,14 +159,29 @@ class EvaluateQuery(Body):
     pairs: Annotated[list[tuple[Name, Name]], _up_to(MAX_PAIRS, min_length=1)]
 
 
-class NewDecision(Body):
+class Signed(Body):
+    by: Reviewer | None = Field(None, description="The reviewer's name.")
+    seen: Revision | None = Field(
+        None, description="The revision that you last read. Verdicts up to it may be overridden."
+    )
+
+    def author(self) -> Author:
+        return Author(self.by, self.seen)
+
+
+class Reversal(Body):
+    revision: Revision
+    by: Reviewer | None = None
+
+
+class NewDecision(Signed):
     left: Name
     right: Name
     verdict: Verdict
     within: GraphName | None = Field(None, description="The graph of both, if they are of one.")
 
 
-class Split(Body):
+class Split(Signed):
     id: Name
     graph: GraphName | None = Field(None, description="Needed only if both graphs have the id.")
 

@@ -1,5 +1,6 @@
 """Text and pictures as vectors: given ones, or those of the pretrained models."""
 
+import hashlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -16,7 +17,8 @@ from moalign.model.compute.workers import Workers
 from moalign.model.errors import InputError
 from moalign.model.features.edges import codes
 from moalign.model.features.pretrained import ModelCard, PictureEmbedder, TextEmbedder, remote
-from moalign.model.graph.graph import Graph
+from moalign.model.features.pretrained.text import content_of
+from moalign.model.graph.graph import Graph, rows_about
 from moalign.model.settings import Settings
 
 Embed = Literal["labels", "text", "all"]
@@ -90,6 +92,17 @@ def given_items(graph: Graph, sources: Sources) -> dict[str, Items]:
     return {k: Items.given(table) for k, (width, table) in tables.items() if width and table.height}
 
 
+def cache_keys(graph: Graph, entity: int) -> list[str]:
+    """Those under which an entity's texts and pictures may be in the vector cache."""
+    texts = rows_about(graph.facts, "entity", entity)["text"]
+    digests = rows_about(graph.pictures, "entity", entity)["digest"]
+    return [*(hashlib.sha256(content_of(_spaced(text))).hexdigest() for text in texts), *digests]
+
+
+def _spaced(text: str) -> str:
+    return text.replace("_", " ")
+
+
 def _given_width(tables: Sequence[pl.DataFrame], what: str) -> int:
     if not all(table.height for table in tables):
         return 0
@@ -153,7 +166,7 @@ class Embedder:
         if not (self._text and len(rows := _embedded_facts(graph, self.sources.embed))):
             return {}
         facts = graph.facts[rows]
-        texts = [text.replace("_", " ") for text in facts["text"]]
+        texts = [*map(_spaced, facts["text"])]
         entity = facts["entity"].to_numpy().astype(np.int64)
         if cluster:
             vectors = remote.embed_texts(self._text, texts, cluster, progress)

@@ -16,7 +16,7 @@ class Side(IntEnum):
 
     @property
     def other(self) -> "Side":
-        return Side(1 - self)
+        return Side.LEFT if self else Side.RIGHT
 
     def __str__(self) -> str:
         return self.name.lower()

@@ -16,10 +16,10 @@ STAGES = ("compute", "features", "encoder", "blocking", "comparison", "scoring",
 
 
 @cache
-def revision() -> str:
+def revision(stages: tuple[str, ...] = STAGES) -> str:
     """A digest of the code that reads these parts, so that no change to it can go unstamped."""
     digest, root = hashlib.sha256(), Path(__file__).parents[1]
-    for stage in STAGES:
+    for stage in stages:
         for path in sorted((root / stage).rglob("*")):
             if path.suffix in (".py", ".json"):
                 digest.update(path.read_bytes())

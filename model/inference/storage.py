@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 from pydantic import TypeAdapter
 
 from moalign.index.bundle import current_version, read_version, write_version
@@ -46,7 +47,7 @@ def save(predictor: Predictor, bundle: Path) -> Predictor:
         new, earlier = predictor.version, load(bundle)
         clusters = Clusters.of(new.clusters.groups(new.nodes), new.graphs, new.clusters_in(earlier))
         predictor = replace(predictor, version=replace(new, clusters=clusters))
-    owned, derived = _owned_part(predictor.version), derived_part(predictor.learned)
+    owned, derived = owned_part(predictor.version), derived_part(predictor.learned)
     contents = Contents(
         manifest={**owned.manifest, **derived.manifest},
         arrays={**owned.arrays, **derived.arrays},
@@ -129,11 +130,12 @@ def version_in(contents: Contents, id: str) -> Version:
         ranking=ranking,
         clusters=clusters,
         pool=Pool(tuple(manifest["pool"]), tables["pool.members"]) if manifest["pool"] else None,
+        ledger=tables.get("ledger"),
         id=id,
     )
 
 
-def _owned_part(version: Version) -> Contents:
+def owned_part(version: Version) -> Contents:
     manifest: dict[str, Any] = {
         "settings": version.settings.model_dump(mode="json"),
         "hashes": dict(version.hashes),
@@ -146,6 +148,7 @@ def _owned_part(version: Version) -> Contents:
     arrays["seeds"] = version.seeds
     arrays |= {f"candidates.{side}_starts": version.ranking.starts[side] for side in Side}
     tables: dict[str, Any] = {"pool.members": version.pool.members} if version.pool else {}
+    tables |= {} if version.ledger is None else {"ledger": version.ledger}
     for side in version.nodes.sides:
         graph, original, vectors = (
             version.graphs[side],
@@ -158,6 +161,7 @@ def _owned_part(version: Version) -> Contents:
             "vectors": None if vectors is None else list(vectors),
         }
         tables |= {f"{side}.{name}": getattr(graph, name) for name in GRAPH_TABLES}
+        tables[f"{side}.pictures"] = graph.pictures.with_columns(path=pl.lit(None, pl.String))
         tables |= {f"{side}.thumbnails": version.pictures[side], f"{side}.rows": original.rows}
         arrays[f"{side}.cluster"] = version.clusters.ids[side]
         arrays[f"{side}.cluster_probability"] = version.clusters.probability[side]

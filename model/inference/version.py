@@ -38,6 +38,8 @@ class Version:
     ranking: Ranking
     clusters: Clusters
     pool: Pool | None = None  # then the right graph is the left one
+    ledger: pl.DataFrame | None = None
+    """As `LEDGER` in the schema. Without one, the ids of the rows that it absorbed are its own."""
     id: str = UNSAVED
 
     def thumbnails(self, side: Side, entity: int) -> list[bytes]:

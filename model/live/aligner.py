@@ -1,7 +1,7 @@
 """The one object behind the command line, the routes, the review page and OpenRefine."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -10,27 +10,27 @@ from pathlib import Path
 
 import polars as pl
 
-from moalign.index.bundle import journal_path
-from moalign.index.journal import DECISIONS, Change, Journal
+from moalign.index.bundle import checkpoint_path, journal_path
+from moalign.index.journal import Change, Journal, OvertakenError
 from moalign.model.compute.arrays import Floats
 from moalign.model.errors import InputError
 from moalign.model.features.pretrained.decoding import UnreadableError, decode, thumbnail
 from moalign.model.graph.beliefs import LIKELY
+from moalign.model.graph.graph import Graph
 from moalign.model.graph.record import Ignored, Record
-from moalign.model.graph.sides import Side
+from moalign.model.graph.sides import Side, each_graph
 from moalign.model.inference.predictor import Prediction
-from moalign.model.live import clusters, evaluation, tables
+from moalign.model.live import checkpoint, clusters, evaluation, tables
 from moalign.model.live.changes import (
-    ABSORBED,
     Key,
     Pair,
     decision_in,
-    dump_record,
-    row_for,
+    decision_on,
 )
 from moalign.model.live.clustered import ClusteredOverlay
 from moalign.model.live.errors import NotFoundError
 from moalign.model.live.joined import joined, with_clusters
+from moalign.model.live.ledger import Ledger
 from moalign.model.live.model import Model
 from moalign.model.live.overlay import Overlay
 from moalign.model.live.replay import as_trained, place_added, predict_each, replayed
@@ -48,6 +48,7 @@ from moalign.model.live.results import (
     GRAPH_NAMES,
     Addition,
     Alignment,
+    Author,
     Candidate,
     Cluster,
     Decision,
@@ -61,10 +62,14 @@ from moalign.model.live.results import (
 )
 from moalign.model.live.search import Finder
 from moalign.model.live.surgery import check_pair, merging, splitting
-from moalign.model.live.trained import Score, Scores
+from moalign.model.live.trained import Score, Scores, Trained
+from moalign.model.live.writing import ANYONE, entity_row, reverting, signed
 from moalign.model.readers.files import examples
+from moalign.model.readers.records import edited
 
-REPLAY_BATCH = 256  # changes whose entities are encoded together
+REPLAY_BATCH = 2048  # changes for each copy of the overlay
+CHECKPOINT_CHANGES = 100  # so many are replayed in a fraction of a second
+ATTEMPTS = 50  # of a write, while others get in between its check and its commit
 SUGGESTIONS = 5  # that fit in a message
 MOST_NAMESAKES = 50  # no reply lists more candidates
 
@@ -75,12 +80,11 @@ class Aligner:
     def __init__(self, model: Model, journal: Journal) -> None:
         version = model.version
         self.model, self.version, self.journal = model, version, journal
-        absorbed = int(version.hashes.get(ABSORBED, 0))
-        # A version that was trained beside another journal holds none of this one's changes.
-        absorbed *= journal.holds(absorbed)
-        self._live = as_trained(model, absorbed, journal.latest(DECISIONS, absorbed))
-        self._stamp = b""
-        self._replaying = threading.Lock()
+        self._ledger = Ledger(version, journal)
+        self._live = as_trained(Trained(model, self._ledger.absorbed), self._ledger.decided())
+        self._restore()
+        self._stamp, self._unsaved = b"", 0  # the changes since the last checkpoint
+        self._replaying, self._deciding = threading.Lock(), threading.Lock()
         self.refresh()
 
     @classmethod
@@ -117,9 +121,16 @@ class Aligner:
             while more:
                 changes, stamp = self.journal.after(self._live.position, REPLAY_BATCH)
                 if changes:
-                    self._live = replayed(self._live, changes, known)
+                    live = replayed(
+                        self._live, [*filter(None, map(self._ledger.bound, changes))], known
+                    )
+                    self._live = replace(live, position=changes[-1].position)
                 if not (more := len(changes) == REPLAY_BATCH):
                     self._stamp = stamp
+                self._unsaved += len(changes)
+            if self._unsaved >= CHECKPOINT_CHANGES:
+                checkpoint.save(self._live, checkpoint_path(self.journal.path))
+                self._unsaved = 0
 
     def has(self, id: str, side: Side | None = None) -> bool:
         live = self._live
@@ -153,14 +164,14 @@ class Aligner:
         add_evidence(live, Side.LEFT, live.subject(key), candidates)
         return candidates[0]
 
-    def standing(
-        self, left: str, right: str, within: Side | None = None
-    ) -> Verdict | Source | None:
-        """The verdict on a pair; else who linked it; None if it is no link."""
+    def decision(self, left: str, right: str, within: Side | None = None) -> Decision | None:
+        live = self._live
+        change = live.verdicts.between(*self._locate_pair(live, (left, right), within))
+        return self._shown(live, change) if change else None
+
+    def linked_by(self, left: str, right: str, within: Side | None = None) -> Source | None:
         live = self._live
         ends = self._locate_pair(live, (left, right), within)
-        if change := live.verdicts.between(*ends):
-            return decision_in(change).verdict
         return live.source_of(*ends) if live.together(*ends) else None
 
     def encode(
@@ -200,7 +211,7 @@ class Aligner:
         Of a cluster's members, only the best is offered.
         """
         live = self._live
-        scores, version = live.offers(placed), self.version
+        scores, version = live.offers(live.placement(placed)), self.version
         if not isinstance(live, ClusteredOverlay):
             return scores
         best = {live.label_of((version.opposite(placed.side), id)): id for id in reversed(scores)}
@@ -209,7 +220,7 @@ class Aligner:
     def encoding(self, placed: Prediction, top_k: int, explain: bool) -> Encoding:
         live = self._live
         candidates = candidates_of(
-            live, placed.side, dict(islice(live.offers(placed).items(), top_k))
+            live, placed.side, dict(islice(live.offers(live.placement(placed)).items(), top_k))
         )
         if explain:
             add_evidence(live, placed.side, placed, candidates)
@@ -247,7 +258,7 @@ class Aligner:
             attributes=dict(record.attributes),
             type=record.types,
             neighbors=edges,
-            images=len(record.pictures if key in live.added else self.thumbnails(id, key[0])),
+            images=len(record.pictures if key in live.added else self.thumbnails(key[1], key[0])),
             added=key in live.added,
             match=live.partner(key),
         )
@@ -256,7 +267,7 @@ class Aligner:
         """An entity's pictures, as small WebP files."""
         live = self._live
         key = self._locate(live, id, side)
-        if isinstance(number := live.subject(key), int):
+        if key not in live.added and (number := live.trained.number(key)) is not None:
             return self.version.thumbnails(key[0], number)
         found = []
         for picture in live.added[key].record.pictures:
@@ -278,65 +289,98 @@ class Aligner:
             ignored = tuple(Ignored("neighbors", other, TOO_NEW) for other in newer)
             if placed.field != "neighbors" or not newer:
                 raise placed
-        position = self.journal.append("entity", str(side), id, dump_record(record))
-        self.refresh({position: placed} if isinstance(placed, Prediction) else {})
+        known = placed if isinstance(placed, Prediction) else None
+        placement = self._live.placement(known) if known else None
+        (row,) = self.journal.extend(
+            [entity_row(self._live, self._ledger, (side, id), record, placement)]
+        )
+        self.refresh({row.position: known} if known else {})
         live = self._live
         alignment = alignment_of(live, (side, id), top_k, explain)
         return Addition(**vars(alignment), ignored=reworded(live, side, ignored))
 
     def remove(self, id: str, side: Side | None = None) -> None:
-        side, id = self._locate(self._live, id, side)
-        self.journal.append("entity", str(side), id, None)
+        key = self._locate(self._live, id, side)
+        self.journal.extend([entity_row(self._live, self._ledger, key, None, None)])
         self.refresh()
 
     def decide(
-        self, left: str, right: str, verdict: Verdict, within: Side | None = None
+        self,
+        left: str,
+        right: str,
+        verdict: Verdict,
+        within: Side | None = None,
+        author: Author = ANYONE,
     ) -> Decision:
         """Overrule the model on a pair, in place of any earlier verdict on it.
 
         `within` is the graph of both entities, if they are not a left and a right one.
         """
-        row = row_for(*self._locate_pair(self._live, (left, right), within), verdict)
-        position = self.journal.append(*row)
-        self.refresh()
-        return self._shown(Change(position, *row))
+        ends = self._locate_pair(self._live, (left, right), within)
+        (row,) = self._write(lambda live: [decision_on(*ends, verdict)], author)
+        return self._shown(self._live, row)
 
-    def undo(self, left: str, right: str, within: Side | None = None) -> None:
-        """Leave a pair to the model again."""
-        live, sides = self._live, self._sides_of_pair(within)
+    def undo(
+        self, left: str, right: str, within: Side | None = None, author: Author = ANYONE
+    ) -> int:
+        """Leave a pair to the model again. Gives this change's revision."""
+        sides = self._sides_of_pair(within)
         one, other = (
-            (s, self._spelled(live, id)) for s, id in zip(sides, (left, right), strict=True)
+            (side, self._spelled(self._live, id))
+            for side, id in zip(sides, (left, right), strict=True)
         )
-        if not live.verdicts.between(one, other):
-            raise NotFoundError(f'There is no decision on "{left}" and "{right}".', None)
-        self.journal.append(*row_for(one, other, None))
-        self.refresh()
 
-    def split(self, id: str, side: Side | None = None) -> Cluster:
+        def rows(live: Overlay) -> list[Change]:
+            if not live.verdicts.between(one, other):
+                raise NotFoundError(f'There is no decision on "{left}" and "{right}".', None)
+            return [decision_on(one, other, None)]
+
+        return self._write(rows, author)[0].position
+
+    def revert(self, revision: int, by: str | None) -> list[Decision]:
+        """Take back one's own change to a pair. Gives the verdict that it had replaced, if any."""
+        rows = self._write(
+            lambda live: [reverting(live, self.journal, revision, by)], Author(by, revision)
+        )
+        return [self._shown(self._live, row) for row in rows if row.value]
+
+    def split(self, id: str, side: Side | None = None, author: Author = ANYONE) -> Cluster:
         """Take an entity out of its cluster: it is decided to differ from the other members."""
         key = self._locate(self._live, id, side)
-        self.journal.extend(splitting(self._live, key))
-        self.refresh()
+        self._write(lambda live: splitting(live, key), author)
         return self.cluster(key[1], key[0])
 
     def merge(
-        self, id: str, other: str, side: Side | None = None, other_side: Side | None = None
+        self,
+        id: str,
+        other: str,
+        side: Side | None = None,
+        other_side: Side | None = None,
+        author: Author = ANYONE,
     ) -> Cluster:
         """Make one cluster of two entities' clusters, in place of any decision that parts them."""
-        live = self._live
-        ends = self._locate(live, id, side), self._locate(live, other, other_side, "other")
-        self.journal.extend(merging(live, *ends))
-        self.refresh()
-        return self.cluster(ends[0][1], ends[0][0])
+        one = self._locate(self._live, id, side)
+        two = self._locate(self._live, other, other_side, "other")
+        self._write(lambda live: merging(live, one, two), author)
+        return self.cluster(one[1], one[0])
 
-    def decisions(self) -> list[Decision]:
-        """Those that were not undone, newest first."""
-        return [self._shown(change) for change in reversed(self._live.verdicts.standing())]
-
-    def search(self, text: str, side: Side | None = None, limit: int = 10) -> list[Hit]:
-        """Entities by label or id, whatever the case and accents; failing that, near spellings."""
+    def decisions(self, about: Key | None = None) -> list[Decision]:
+        """Those that were not undone, newest first: all, or those `about` one entity."""
         live = self._live
-        keys = self._finder.entities(live, text, self._sides(side), limit)
+        own = about and live.verdicts.by_entity.get((self._home(about[0]), about[1]), {})
+        changes = live.verdicts.standing() if own is None else [*own.values()]
+        return [self._shown(live, change) for change in reversed(changes)]
+
+    def verdicts(self) -> list[Change]:
+        """The decisions as the journal has them, oldest first, which costs far less."""
+        return self._live.verdicts.standing()
+
+    def search(
+        self, text: str, side: Side | None = None, limit: int = 10, linked: bool | None = None
+    ) -> list[Hit]:
+        """Entities by any name or id, whatever the case and accents; then near spellings."""
+        live = self._live
+        keys = self._finder.entities(live, text, self._sides(side), limit, linked)
         return [
             Hit(key[1], GRAPH_NAMES[key[0]], live.label(key), live.partner(key)) for key in keys
         ]
@@ -350,6 +394,11 @@ class Aligner:
         live, is_clustered = self._live, any(self.version.duplicates)
         found = clusters.links(live) if is_clustered and not top else tables.links(live, top)
         return found.filter(pl.col("probability") >= (min_probability or 0))
+
+    def trained_links(self) -> pl.DataFrame:
+        """As training left them."""
+        live = as_trained(self._live.trained)
+        return clusters.links(live) if any(self.version.duplicates) else tables.links(live, None)
 
     def clusters(self, min_probability: float | None = None) -> pl.DataFrame:
         """A row for each entity, the largest clusters first."""
@@ -372,6 +421,39 @@ class Aligner:
 
     def embeddings(self, side: Side) -> tuple[pl.DataFrame, Floats]:
         return tables.embeddings(self._live, side)
+
+    def graphs(self) -> tuple[Graph, Graph]:
+        """With the entities that were added and removed since training."""
+        live = self._live
+
+        def now(side: Side) -> Graph:
+            added = {id: each.record for (own, id), each in live.added.items() if own is side}
+            removed = {id for own, id in live.changed if own is side} - added.keys()
+            return edited(self.version.graphs[side], side, added, removed)
+
+        return each_graph(self.version.graphs, now)
+
+    def _restore(self) -> None:
+        state = checkpoint.read(self._live, checkpoint_path(self.journal.path))
+        if state and self.journal.at(state["position"]):
+            rows = self.journal.after(self._live.position, -1)[0]
+            bound = (self._ledger.bound(row) for row in rows if row.position <= state["position"])
+            self._live = checkpoint.restored(self._live, state, [*filter(None, bound)])
+
+    def _write(self, rows: Callable[[Overlay], list[Change]], author: Author) -> list[Change]:
+        """Decisions, checked against the journal as it is at the moment of their commit."""
+        for attempt in range(ATTEMPTS, 0, -1):
+            with self._deciding:
+                self.refresh()
+                live = self._live
+                try:
+                    written = self.journal.extend(signed(live, rows(live), author), live.position)
+                    break
+                except OvertakenError:
+                    if attempt == 1:
+                        raise
+        self.refresh()
+        return written
 
     @cached_property
     def _finder(self) -> Finder:
@@ -398,10 +480,8 @@ class Aligner:
             raise InputError(f'Several sources have "{id}". Write {examples(found)}.', "id")
         return found[0] if found else id
 
-    def _shown(self, change: Change) -> Decision:
-        return (
-            replace(decision_in(change), within=None) if self.version.pool else decision_in(change)
-        )
+    def _shown(self, live: Overlay, change: Change) -> Decision:
+        return decision_in(change, self.version.pool is not None, live.is_replaced(change))
 
     def _locate(self, live: Overlay, id: str, side: Side | None, field: str = "id") -> Key:
         id = self._spelled(live, id)

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from typing import cast
+from typing import Any, TypedDict, cast
 
+import orjson
 from pydantic import ConfigDict, TypeAdapter
 
 from moalign.index.journal import Change, Kind
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Duplicates, Side
+from moalign.model.live.fingerprints import Fingerprint
 from moalign.model.live.results import GRAPH_NAMES, SIDES, Decision, Verdict
 
 ABSORBED = "journal"  # among a version's input hashes: the last position that it was trained with
@@ -20,6 +22,18 @@ Pair = tuple[str, str]  # a left id and a right id
 _RECORD: TypeAdapter[Record | None] = TypeAdapter(
     Record | None, config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 )
+
+
+class Details(TypedDict, total=False):
+    """What a row of the journal holds beside its value. docs/bundle.md explains them."""
+
+    by: str | None
+    version: str
+    prints: list[Any]
+    placement: dict[str, Any]
+    cached: list[str]
+    replaces: int
+    made: int
 
 
 def pair_of(key: Key, other: str) -> Pair:
@@ -37,10 +51,32 @@ def keys_in(change: Change) -> tuple[Key, Key]:
     return (left, change.first), (right, change.second)
 
 
-def row_for(one: Key, other: Key, verdict: Verdict | None) -> tuple[Kind, str, str, str | None]:
-    """A decision as the journal holds it."""
+def decision_on(one: Key, other: Key, verdict: str | None, position: int = 0) -> Change:
+    """As the journal holds it."""
     one, other = sorted((one, other))
-    return GRAPH_NAMES[one[0]] if one[0] is other[0] else "decision", one[1], other[1], verdict
+    kind: Kind = GRAPH_NAMES[one[0]] if one[0] is other[0] else "decision"
+    return Change(position, kind, one[1], other[1], verdict)
+
+
+def key_in(change: Change) -> Key:
+    """That of an entity that was added or removed."""
+    return SIDES[change.first], change.second
+
+
+def details_in(change: Change) -> Details:
+    found: Details = orjson.loads(change.details) if change.details else {}
+    return found
+
+
+def with_details(change: Change, details: Details) -> Change:
+    return replace(change, details=orjson.dumps(details, default=list).decode())
+
+
+def prints_in(details: Details) -> list[Fingerprint | None] | None:
+    """None for a row that has none, as those of format 1."""
+    if "prints" not in details:
+        return None
+    return [each and Fingerprint(each[0], each[1], tuple(each[2])) for each in details["prints"]]
 
 
 def dump_record(record: Record) -> str:
@@ -52,11 +88,19 @@ def record_in(change: Change) -> Record | None:
     return _RECORD.validate_json(change.value or "null")
 
 
-def decision_in(change: Change) -> Decision:
-    moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=change.position)
-    verdict, within = cast(Verdict, change.value), SIDES.get(change.kind)
-    name = None if within is None else GRAPH_NAMES[within]
-    return Decision(change.first, change.second, verdict, moment.isoformat(), name)
+def decision_in(change: Change, is_pooled: bool, replaced: bool = False) -> Decision:
+    details, within = details_in(change), None if is_pooled else SIDES.get(change.kind)
+    since = timedelta(microseconds=details.get("made", change.position))
+    return Decision(
+        left=change.first,
+        right=change.second,
+        verdict=cast(Verdict, change.value),
+        decided_at=(datetime.fromtimestamp(0, UTC) + since).isoformat(),
+        within=None if within is None else GRAPH_NAMES[within],
+        by=details.get("by"),
+        replaced=replaced,
+        revision=change.position,
+    )
 
 
 @dataclass(frozen=True)

@@ -71,10 +71,10 @@ class ClusteredOverlay(Overlay):
         self.touched.add(key)  # its link is through a third entity, and was no candidate
         return super().ranked(key, limit)
 
-    def scores(self, key: Key) -> Scores:
-        side, scores = self.opposite(key[0]), self.candidates(key)
+    def scores(self, key: Key, limit: int | None = None) -> Scores:
+        side, scores = self.opposite(key[0]), self.candidates(key, limit)
         decided = (id for own, id in self.verdicts.judged(key, "same") if own is side)
-        for id in (self.partner(key), *decided):
+        for id in () if limit else (self.partner(key), *decided):
             if (
                 id
                 and id not in scores

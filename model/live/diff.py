@@ -10,6 +10,7 @@ from moalign.model.inference.version import Version
 from moalign.model.live import clusters
 from moalign.model.live.model import Model
 from moalign.model.live.replay import as_trained
+from moalign.model.live.trained import Trained
 
 COLUMNS = {
     **dict.fromkeys(("change", "kind", "cluster_id"), pl.String),
@@ -31,7 +32,7 @@ def last_changes(bundle: Path) -> pl.DataFrame:
 
 def changes(before: Model, after: Model) -> pl.DataFrame:
     """A row for each link that came or went. Where there are duplicates, also for clusters."""
-    old, new = (as_trained(model) for model in (before, after))
+    old, new = (as_trained(Trained(model, 0)) for model in (before, after))
     members = [clusters.memberships(live) for live in (old, new)]
     links = [
         clusters.links(live).join(own.filter(side=0), left_on="left_id", right_on="id", suffix="_")

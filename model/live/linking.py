@@ -128,7 +128,7 @@ def _contenders(live: Overlay, key: Key) -> dict[Pair, float]:
     side, is_added = key[0].other, key in live.added
     return {
         pair_of(key, id): live.claim(
-            (side, id), score, live.added[key].placed if is_added else None
+            (side, id), score, live.added[key].placement if is_added else None
         )
         for id, score in live.scores(key).items()
         if is_added or live.is_free((side, id))

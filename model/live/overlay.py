@@ -1,20 +1,23 @@
 """The entities, candidates and links as they stand at one position of the journal."""
 
 import math
-from collections.abc import Iterable, Sequence
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from moalign.index.flat import FlatIndex
-from moalign.model.compute.arrays import Ints
+from moalign.index.journal import Change
+from moalign.model.compute.arrays import Floats, Ints
 from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side
 from moalign.model.inference.namesakes import Link
 from moalign.model.inference.predictor import Prediction
-from moalign.model.live.changes import Key, Pair, Verdicts, ends_of, pair_of
+from moalign.model.live.changes import Key, Pair, Verdicts, ends_of, keys_in, pair_of
 from moalign.model.live.results import Source
 from moalign.model.live.trained import Score, Scores, Trained
 from moalign.model.resolution.ranking import standing
@@ -25,13 +28,38 @@ ADDED_CANDIDATES = 5  # how many of the nearest added entities a new one is comp
 
 
 @dataclass(frozen=True)
+class Placement:
+    """What the model made of a new entity. The journal keeps it, so that replay needs no model."""
+
+    side: Side
+    vector: Floats
+    duplicate: float
+    scores: Scores  # on trained and on added entities, before any link since training is heard
+
+    def dumped(self) -> dict[str, Any]:
+        vector = b64encode(self.vector.astype("<f2").tobytes()).decode()
+        return {"vector": vector, "duplicate": self.duplicate, "scores": self.scores}
+
+    @classmethod
+    def loaded(cls, side: Side, dumped: dict[str, Any]) -> Self:
+        vector = np.frombuffer(b64decode(dumped["vector"]), "<f2").astype(np.float32)
+        scores = {id: Score(*score) for id, score in dumped["scores"].items()}
+        return cls(side, vector, dumped["duplicate"], scores)
+
+
+@dataclass(frozen=True)
 class Added:
-    """An entity newer than the version. `placed` is None if the version can use none of it."""
+    """An entity newer than the version. It has no placement if the version can use none of it."""
 
     record: Record
     label: str | None
-    placed: Prediction | None
     position: int
+    placement: Placement | None
+    predict: Callable[[], Prediction | None]
+
+    @cached_property
+    def placed(self) -> Prediction | None:
+        return self.predict() if self.placement else None
 
 
 @dataclass
@@ -104,8 +132,16 @@ class Overlay:
 
     def decided(self, key: Key) -> list[str]:
         """The existing entities of the other graph that a decision links to `key`."""
+        if key not in self.verdicts.by_entity:
+            return []
         others = self.verdicts.in_force(key)
         return [id for side, id in others if side is not key[0] and self.exists((side, id))]
+
+    def is_replaced(self, change: Change) -> bool:
+        """Whether a `same` is overruled by a later one, or by a `different` in its cluster."""
+        one, other = keys_in(change)
+        is_whole = self.exists(one) and self.exists(other)
+        return change.value == "same" and is_whole and not self.together(one, other)
 
     def is_free(self, key: Key) -> bool:
         return self.partner(key) is None
@@ -131,15 +167,16 @@ class Overlay:
 
     def touch(self, key: Key, above: float = -1.0) -> None:
         """Note a change to an entity's ranking, and to those where its probability is `above`."""
-        side, rivals = self.opposite(key[0]), self.rivals(key).items()
+        side, limit = self.opposite(key[0]), None if above < 0 else self.trained.above(key, above)
+        rivals = self.trained.scores(key, limit) | self.added_scores.get(key, {})
         self.touched.add(key)
-        self.touched.update((side, id) for id, score in rivals if score.probability > above)
+        self.touched.update((side, id) for id, score in rivals.items() if score.probability > above)
 
     def rivals(self, key: Key) -> Scores:
         """Every candidate that an entity has had, with its first score."""
         return self.trained.scores(key) | self.added_scores.get(key, {})
 
-    def claim(self, key: Key, score: Score, new: Prediction | None) -> float:
+    def claim(self, key: Key, score: Score, new: Placement | None) -> float:
         """A new entity's log-odds on a candidate. On a taken one, they are those of a duplicate."""
         return score.log_odds + (math.log(new.duplicate) if new and not self.is_free(key) else 0.0)
 
@@ -158,17 +195,20 @@ class Overlay:
         """An entity's candidates: its partner, then the most probable."""
         if key not in self.touched:
             return self.trained.scores(key, limit)
-        partner, scores = self.partner(key), self.scores(key)
+        partner = self.partner(key)
+        if limit == 1 and partner and (best := self.scores(key, 1)).keys() >= {partner}:
+            return {partner: best[partner]}
+        scores = self.scores(key)
         probability = np.array([score.probability for score in scores.values()])
         log_odds = np.array([score.log_odds for score in scores.values()])
         merit = dict(zip(scores, standing(probability, log_odds).tolist(), strict=True))
         order = sorted(scores, key=lambda id: (id != partner, -merit[id]))
         return {id: scores[id] for id in order[:limit]}
 
-    def candidates(self, key: Key) -> Scores:
+    def candidates(self, key: Key, limit: int | None = None) -> Scores:
         """Those that still exist and were not judged different, with their first scores."""
         side = self.opposite(key[0])
-        trained = {} if key in self.changed else self.trained.scores(key)
+        trained = {} if key in self.changed else self.trained.scores(key, limit)
         scores = {id: score for id, score in trained.items() if (side, id) not in self.changed}
         scores |= self.added_scores.get(key, {})
         for own, id in self.verdicts.judged(key, "different"):
@@ -176,16 +216,19 @@ class Overlay:
                 scores.pop(id, None)
         return scores
 
-    def scores(self, key: Key) -> Scores:
-        """An entity's candidates in no order. A pair's score is alike from either end."""
-        side, scores = key[0].other, self.candidates(key)
+    def scores(self, key: Key, limit: int | None = None) -> Scores:
+        """An entity's candidates in no order. A pair's score is alike from either end.
+
+        With a `limit`, they are only among training's first so many, and the added ones.
+        """
+        side, scores = key[0].other, self.candidates(key, limit)
         for id in scores if self.withdrawn and key not in self.added else ():
             # Training took it on trust, and never weighed it.
             if ends_of(pair_of(key, id)) in self.withdrawn and (side, id) not in self.added:
                 scores[id] = Score(LIKELY, scores[id].similarity, 0.0)
         partner, decided = self.partner(key), self.decided(key)
         for id in decided if partner is None else (partner, *decided):
-            if id not in scores:
+            if id not in scores and limit is None:
                 scores[id] = Score(1.0, self.similarity(key, (side, id)), 0.0)
 
         for id, score in scores.items():
@@ -199,19 +242,25 @@ class Overlay:
                 scores[id] = Score(probability, score.similarity, score.log_odds)
         return scores
 
-    def offers(self, placed: Prediction) -> Scores:
-        """The candidates of a new entity, best first, whether they are taken or not."""
-        side = self.opposite(placed.side)
-        ids = (self.trained.ids[side][other] for other in placed.others.tolist())
+    def placement(self, placed: Prediction) -> Placement:
+        ids = self.trained.ids[self.opposite(placed.side)]
         columns = placed.probability, placed.similarity, placed.log_odds
-        trained = dict(zip(ids, map(Score, *(column.tolist() for column in columns)), strict=True))
+        found = zip(placed.others.tolist(), *(column.tolist() for column in columns), strict=True)
+        scores = {ids[other]: Score(*score) for other, *score in found}
+        if self.added:
+            side = self.opposite(placed.side)
+            scores = {id: score for id, score in scores.items() if (side, id) not in self.added}
+            scores |= self._added_offers(placed)
+        return Placement(placed.side, placed.vector, placed.duplicate, scores)
+
+    def offers(self, placed: Placement) -> Scores:
+        """The candidates of a new entity, best first, whether they are taken or not."""
         if not self.touched:
-            return trained
-        scores = {id: score for id, score in trained.items() if (side, id) not in self.changed}
-        added = self._added_offers(placed)
-        moved = any(self.has_moved((side, id)) for id in trained)
-        scores |= added
-        if not scores or not (added or moved):
+            return placed.scores
+        side = self.opposite(placed.side)
+        scores = {id: score for id, score in placed.scores.items() if self.exists((side, id))}
+        moved = any(self.has_moved((side, id)) for id in placed.scores)
+        if not scores or not moved:
             return scores
         shares = self._shares(placed, scores)
         best = sorted(
@@ -219,7 +268,7 @@ class Overlay:
         )
         return {id: scores[id]._replace(probability=share) for share, id in best}
 
-    def _shares(self, placed: Prediction, scores: Scores) -> Sequence[float]:
+    def _shares(self, placed: Placement, scores: Scores) -> Sequence[float]:
         side = self.opposite(placed.side)
         log_odds = np.array([self.claim((side, id), score, placed) for id, score in scores.items()])
         entity, clusters = np.zeros(len(scores), np.int64), self._labels(side, scores)
@@ -242,8 +291,10 @@ class Overlay:
         rows = zip(others, similarity.tolist(), log_odds.tolist(), strict=True)
         return {id: Score(0.0, alike, odds) for id, alike, odds in rows}
 
-    def _vector(self, key: Key) -> np.ndarray:
-        predictor, subject = self.trained.model.predictor, self.subject(key)
-        if subject is None:
+    def _vector(self, key: Key) -> Floats:
+        predictor = self.trained.model.predictor
+        if (added := self.added.get(key)) and added.placement:
+            return added.placement.vector
+        if added or (number := self.trained.number(key)) is None:
             return np.zeros(predictor.vectors(key[0]).shape[1], np.float32)
-        return predictor.vector(key[0], subject)
+        return predictor.vector(key[0], number)

@@ -63,9 +63,12 @@ def add_evidence(
 
 
 def record_at(live: Overlay, key: Key) -> Record:
-    if isinstance(number := live.subject(key), int):
-        return without_loops(record_of(live.trained.version.graphs[key[0]], number), key[1])
-    return live.added[key].record
+    """A bundle keeps no picture's file, so a trained entity has its thumbnails."""
+    if key in live.added or (number := live.trained.number(key)) is None:
+        return live.added[key].record
+    version = live.trained.version
+    record = without_loops(record_of(version.graphs[key[0]], number), key[1])
+    return replace(record, pictures=record.pictures or tuple(version.thumbnails(key[0], number)))
 
 
 def without_loops(record: Record, id: str) -> Record:

@@ -10,6 +10,7 @@ from moalign.model.graph.sides import Side
 
 GraphName = Literal["left", "right"]
 Verdict = Literal["same", "different"]
+Reason = Literal["doubtful_seed", "informative", "sample"]
 Source = Literal["seed", "decision", "model"]
 
 DEFAULT_TOP_K = 5
@@ -121,13 +122,19 @@ class Hit:
 
 @dataclass(frozen=True)
 class Decision:
-    """A person's verdict on a pair, and its time in ISO 8601. `within` is the graph of both."""
+    """A person's verdict on a pair, and its time in ISO 8601.
+
+    `within` is the graph of both. A `same` is `replaced` while a later verdict overrules it.
+    """
 
     left: str
     right: str
     verdict: Verdict
     decided_at: str
     within: GraphName | None = None
+    by: str | None = None
+    replaced: bool = False
+    revision: int = 0
 
 
 @dataclass
@@ -166,3 +173,43 @@ class Evaluation:
     seen_in_training: RankScores | None
     pairs: list[PairRank]
     version: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """A pair to judge, and why it is offered."""
+
+    left: str
+    right: str
+    left_label: str | None
+    right_label: str | None
+    probability: float
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Verdicts on a random sample of the last training's links. The range holds 9 times in 10."""
+
+    judged: int
+    right: int
+    precision: float | None
+    precision_range: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Queue:
+    """`remaining` counts the pairs that are in real doubt. Send `revision` back as `seen`."""
+
+    pairs: list[Question]
+    remaining: int
+    audit: Audit
+    revision: int
+
+
+@dataclass(frozen=True)
+class Author:
+    """Who writes, and the revision of the journal that they were looking at, if they say."""
+
+    name: str | None = None
+    seen: int | None = None

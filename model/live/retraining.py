@@ -1,18 +1,26 @@
 """The journal as input to the next training run."""
 
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
-from moalign.index.bundle import journal_path
-from moalign.index.journal import DECISIONS, Change, Journal
+from moalign.index.bundle import all_versions, journal_path
+from moalign.index.errors import BundleError
+from moalign.index.journal import Journal
 from moalign.model.compute.arrays import Ints
 from moalign.model.graph.graph import Graph
+from moalign.model.graph.original import Original
 from moalign.model.graph.sides import ONE_TO_ONE, Duplicates, Side, each_graph
-from moalign.model.live.changes import ABSORBED, Key, Verdicts, keys_in, record_in
+from moalign.model.inference.storage import load
+from moalign.model.inference.version import Version
+from moalign.model.live.carrying import Carried, Carrier, standing
+from moalign.model.live.changes import ABSORBED, Key, Verdicts, keys_in
+from moalign.model.live.ledger import ledger_of
+from moalign.model.readers.files import examples
 from moalign.model.readers.records import edited
 from moalign.model.resolution.clustering import no_pairs
 from moalign.model.resolution.groups import Nodes
@@ -26,9 +34,10 @@ class TrainingInput:
     graphs: tuple[Graph, Graph]
     seeds: Ints
     certain: Ints
-    forbidden: Ints
-    hashes: dict[str, str]
-    notes: tuple[str, ...]
+    forbidden: Ints = field(default_factory=no_pairs)
+    hashes: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    ledger: pl.DataFrame | None = None
     changed: tuple[list[str], ...] = ([], [])  # by side: the ids that the journal speaks for
     within: Within | None = None
 
@@ -41,23 +50,29 @@ def with_journal(
     graphs: tuple[Graph, Graph],
     seeds: Ints,
     anchors: Ints,
-    duplicates: Duplicates = ONE_TO_ONE,
+    originals: Sequence[Original] = (Original(), Original()),
+    stated: Duplicates | None = None,
 ) -> TrainingInput:
     """Apply the bundle's entity changes, and let its decisions overrule seeds and anchors.
 
-    `duplicates` are those that the people who decided were working with.
+    Unless duplicates are `stated`, they are those that the people who decided were working with.
     """
-    end = 0
-    if bundle:
-        with closing(Journal(journal_path(bundle))) as journal:
-            end = journal.end()
-            entities = journal.latest(["entity"], end)
-            verdicts = Verdicts.of(journal.latest(DECISIONS, end), duplicates)
-    if not end:
-        return TrainingInput(graphs, seeds, anchors, no_pairs(), {}, ())
+    if not bundle:
+        return TrainingInput(graphs, seeds, anchors)
+    with closing(Journal(journal_path(bundle))) as journal:
+        if not (end := journal.end()):
+            return TrainingInput(graphs, seeds, anchors)
+        versions = _readable(bundle)
+        entries = standing(journal, versions, end)
+    is_pooled, current = graphs[0] is graphs[1], next(iter(versions), None)
+    carried = Carrier(current, graphs[: 1 if is_pooled else 2], originals)(entries)
+    duplicates = Duplicates(True, True) if is_pooled else stated
+    duplicates = duplicates or (current.duplicates if current else ONE_TO_ONE)
+    bound = (entry.bound for entry in carried.entries if entry.bound)
+    verdicts = Verdicts.of((row for row in bound if row.kind != "entity"), duplicates)
 
-    new = each_graph(graphs, lambda side: _edited(graphs[side], side, entities))
-    nodes = Nodes((len(new[0]), len(new[1])), graphs[0] is graphs[1])
+    new = each_graph(graphs, lambda side: _edited(graphs[side], side, carried))
+    nodes = Nodes((len(new[0]), len(new[1])), is_pooled)
     across = Side.LEFT, Side.LEFT if nodes.is_pooled else Side.RIGHT
 
     def numbered(pairs: Sequence[Edge], sides: tuple[Side, Side] = across) -> Ints:
@@ -91,20 +106,26 @@ def with_journal(
 
     kept_seeds = upheld(seeds)
     counts = len(same) + len(inside.same), len(forbidden) + len(inside.different)
-    added = sum(change.value is not None for change in entities)
     notes = [
-        f"From the journal: {added:,} entities added or replaced, {len(entities) - added:,} "
-        f"removed, {counts[0]:,} pairs decided same and {counts[1]:,} different."
+        f"From the journal: {len(carried.added):,} entities added or replaced, "
+        f"{len(carried.removed):,} removed, {counts[0]:,} pairs decided same and {counts[1]:,} "
+        "different."
     ]
+    set_aside = {
+        "Entities from the journal set aside, since the files are newer": carried.outdated,
+        "Ids of removed entities that other entities have now, which are kept": carried.reused,
+        "Decisions set aside, since the files lack one of their entities": carried.lost,
+    }
+    notes += (f"{what}: {len(ids):,} ({examples(ids)})" for what, ids in set_aside.items() if ids)
     if idle := len(decided) - sum(counts):
-        notes.append(
-            f"{idle:,} decisions lie unused: an entity is gone, or a later one overrules them."
-        )
+        notes.append(f"{idle:,} decisions lie unused, since later ones overrule them.")
     if lost := len(seeds) - len(kept_seeds):
         notes.append(f"{lost:,} seeds give way to a decision or to a removed entity.")
     certain = np.unique(np.concatenate([upheld(anchors), same]), axis=0)
     hashes = {ABSORBED: str(end)}
-    changed = tuple([c.second for c in entities if c.first == str(side)] for side in Side)
+    changed = tuple(
+        [id for own, id in (*carried.added, *carried.removed) if own is s] for s in Side
+    )
     return TrainingInput(
         graphs=new,
         seeds=kept_seeds,
@@ -113,11 +134,20 @@ def with_journal(
         hashes=hashes,
         notes=tuple(notes),
         changed=changed,
+        ledger=ledger_of(carried.entries),
         within=None if nodes.is_pooled else inside,
     )
 
 
-def _edited(graph: Graph, side: Side, changes: Sequence[Change]) -> Graph:
-    records = {change.second: record_in(change) for change in changes if change.first == str(side)}
-    added = {id: record for id, record in records.items() if record is not None}
-    return edited(graph, side, added, records.keys() - added.keys())
+def _readable(bundle: Path) -> list[Version]:
+    """The current version first; none if that is missing or damaged."""
+    versions: list[Version] = []
+    with suppress(BundleError):
+        versions.extend(load(bundle, id) for id in all_versions(bundle))
+    return versions
+
+
+def _edited(graph: Graph, side: Side, carried: Carried) -> Graph:
+    added = {id: record for (own, id), record in carried.added.items() if own is side}
+    removed = {id for own, id in carried.removed if own is side}
+    return edited(graph, side, added, removed - added.keys())

@@ -1,38 +1,38 @@
-"""What a person should look at: the pairs most worth judging, and the state of the whole."""
+"""What the page shows: an entity's candidates, a pair's rivals, decisions, and the whole."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
 
 from moalign.model.findings import Summary
-from moalign.model.graph.graph import Graph
 from moalign.model.graph.names import local_name
 from moalign.model.graph.sides import Side, oriented
 from moalign.model.live.aligner import Aligner
-from moalign.model.live.results import GRAPH_NAMES, SIDES, GraphName, Verdict
+from moalign.model.live.queue import audit, open_pairs
+from moalign.model.live.results import GRAPH_NAMES, SIDES, Audit, Decision, GraphName, Source
+from moalign.model.live.search import folded
 
-Standing = Literal["same", "different", "seed", "linked", "unlinked"]
+Status = Literal["same", "different", "replaced"]
+Standing = Literal["same", "different", "replaced", "seed", "linked", "unlinked"]
 
 BINS = 10  # of the chart
 REAL_CHANCE = 0.05  # a rival below it would only distract
-DOUBLING = 4  # the logarithm of the 54 neighbours that double a verdict's use
+RIVALS = 3  # of each entity
 
 
 @dataclass(frozen=True)
 class Pair:
-    """A pair to judge. `note` says why it is offered."""
+    """A line in a list of pairs."""
 
     left: str
     right: str
     left_label: str | None
     right_label: str | None
     probability: float | None = None
-    verdict: Verdict | None = None
-    note: str | None = None
+    status: Status | None = None
     within: GraphName | None = None
 
 
@@ -45,6 +45,17 @@ class Rival:
     label: str | None
     probability: float
     linked: bool
+    pair: Pair  # of it, and the entity that it competes for
+    decision: Decision | None
+
+
+@dataclass(frozen=True)
+class Page:
+    """Of the `total` that fit. A full one has `size` pairs."""
+
+    total: int
+    size: int
+    pairs: list[Pair]
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,8 @@ class Overview:
     """The links and decisions as they stand now, and the summary of the last training."""
 
     version: str
-    links: int
+    links: dict[Source, int]
+    audit: Audit
     left: Coverage
     right: Coverage
     same: int
@@ -87,55 +99,38 @@ class Overview:
     summary: Summary
 
 
-def queue(aligner: Aligner, limit: int) -> list[Pair]:
-    """Doubted seeds, then the pairs whose verdict would put most right. No entity comes twice."""
-    pairs = _doubted_seeds(aligner)
-    taken = ({pair.left for pair in pairs}, {pair.right for pair in pairs})
-    best = _open_pairs(aligner).filter(pl.col("probability") > 0)
-    left, right = aligner.version.graphs
-    degree = np.minimum(_degrees(left, best["left_id"]), _degrees(right, best["right_id"]))
-    ranked = best.with_columns(
-        use=usefulness(best["probability"], best["accepted"], pl.Series(degree))
-    ).sort("use", descending=True, maintain_order=True)
-    for row in ranked.unique("right_id", keep="first", maintain_order=True).iter_rows(named=True):
-        if len(pairs) >= limit:
-            break
-        if row["left_id"] not in taken[0] and row["right_id"] not in taken[1]:
-            if aligner.version.pool:  # a pair is listed from both ends
-                for ids in taken:
-                    ids.update((row["left_id"], row["right_id"]))
-            pairs.append(_pair(aligner, row["left_id"], row["right_id"], row["probability"]))
-    return pairs[:limit]
-
-
-def usefulness(probability: pl.Series, accepted: pl.Series, degree: pl.Series) -> pl.Series:
-    """The chance that the model has a pair wrong, raised by the neighbours that lean on it."""
-    wrong = (accepted.cast(pl.Float64) - probability).abs()
-    return wrong * (1 + degree.log1p() / DOUBLING)
-
-
 def candidates(aligner: Aligner, id: str, side: Side, limit: int) -> list[Pair]:
     """An entity's candidates, then those judged different, so that this can be undone."""
-    judged, pairs = {}, []
-    for pair in (pair for pair in decided(aligner) if pair.within is None):
-        if aligner.version.pool and pair.right == id:
-            pair = replace(_pair(aligner, id, pair.left), verdict=pair.verdict)
-        if (pair.left, pair.right)[side] == id:
-            judged[pair.left, pair.right] = pair
-    for candidate in aligner.align(id, side, limit).candidates:
-        left, right = oriented(side, id, candidate.id)
-        pairs.append(judged.pop((left, right), _pair(aligner, left, right, candidate.probability)))
-    return [*pairs, *judged.values()]
+    alignment, judged, pairs = aligner.align(id, side, limit), {}, []
+    for each in aligner.decisions((side, alignment.id)):
+        is_first = each.left == alignment.id if aligner.version.pool else side is Side.LEFT
+        other = each.right if is_first else each.left
+        if each.within is None and aligner.has(other, side.other):
+            judged[other] = _status(each)
+    probabilities = {each.id: each.probability for each in alignment.candidates}
+    for other in {**probabilities, **judged}:
+        pair = _pair(aligner, *oriented(side, alignment.id, other), probabilities.get(other))
+        pairs.append(replace(pair, status=judged.get(other)))
+    return pairs
 
 
-def decided(aligner: Aligner) -> Iterator[Pair]:
-    """The decisions on entities that still exist, newest first."""
+def decided(aligner: Aligner, text: str, status: Status | None, offset: int, size: int) -> Page:
+    """The decisions on entities that still exist, newest first, whose words hold the `text`."""
+    pairs, words = [], []
     for each in aligner.decisions():
         sides = [SIDES[each.within]] * 2 if each.within else Side
         ends = [*zip((each.left, each.right), sides, strict=True)]
-        if all(aligner.has(*end) for end in ends):
+        if status in (None, _status(each)) and all(aligner.has(*end) for end in ends):
             left, right = (aligner.label(*end) for end in ends)
-            yield Pair(each.left, each.right, left, right, verdict=each.verdict, within=each.within)
+            pairs.append(Pair(each.left, each.right, left, right, None, _status(each), each.within))
+            words.append(" ".join(filter(None, (each.left, each.right, left, right, each.by))))
+    query = folded(pl.Series([text])).item()
+    rows = folded(pl.Series(words, dtype=pl.String)).str.contains(query, literal=True).arg_true()
+    return Page(len(rows), size, [pairs[row] for row in rows.slice(offset, size)])
+
+
+def _status(decision: Decision) -> Status:
+    return "replaced" if decision.replaced else decision.verdict
 
 
 def groups(aligner: Aligner, offset: int, limit: int) -> list[Group]:
@@ -148,27 +143,30 @@ def groups(aligner: Aligner, offset: int, limit: int) -> list[Group]:
 
 
 def rivals(aligner: Aligner, left: str, right: str) -> list[Rival]:
-    """The best other candidate of each of two entities, if it is linked or has a real chance."""
+    """The other candidates of each of two entities that are linked or have a real chance."""
     found = []
     ends = [(Side.LEFT, left, right), (Side.RIGHT, right, left)]
     for side, own, other in (ends[side] for side in aligner.version.duplicates.single):
-        alignment = aligner.align(own, side, 2)
-        for each in [each for each in alignment.candidates if each.id != other][:1]:
+        alignment = aligner.align(own, side, RIVALS + 1)
+        for each in [each for each in alignment.candidates if each.id != other][:RIVALS]:
             if (linked := each.id == alignment.match) or each.probability >= REAL_CHANCE:
-                graph = GRAPH_NAMES[side.other]
-                found.append(Rival(graph, each.id, each.label, each.probability, linked))
+                ids, graph = oriented(side, own, each.id), GRAPH_NAMES[side.other]
+                about = _pair(aligner, *ids, each.probability), aligner.decision(*ids)
+                found.append(Rival(graph, each.id, each.label, each.probability, linked, *about))
     return found
 
 
 def standing(aligner: Aligner, left: str, right: str, within: Side | None = None) -> Standing:
     """Whether a pair is linked, and on whose word."""
-    found = aligner.standing(left, right, within)
-    return "unlinked" if found is None else "linked" if found in ("model", "decision") else found
+    if decision := aligner.decision(left, right, within):
+        return _status(decision)
+    source = aligner.linked_by(left, right, within)
+    return "unlinked" if source is None else "seed" if source == "seed" else "linked"
 
 
 def overview(aligner: Aligner) -> Overview:
-    links, best = aligner.links(), _open_pairs(aligner)
-    verdicts = Counter(decision.verdict for decision in aligner.decisions())
+    links, best = aligner.links(), open_pairs(aligner)
+    verdicts = Counter(change.value for change in aligner.verdicts())
     summary = aligner.version.summary
     readable = tuple(
         replace(each, left=local_name(each.left), right=local_name(each.right))
@@ -191,7 +189,8 @@ def overview(aligner: Aligner) -> Overview:
 
     return Overview(
         version=aligner.version.id,
-        links=links.height,
+        links=dict.fromkeys(get_args(Source), 0) | dict(links["source"].value_counts().iter_rows()),
+        audit=audit(aligner),
         left=coverage(Side.LEFT),
         right=coverage(Side.RIGHT),
         same=verdicts["same"],
@@ -201,28 +200,6 @@ def overview(aligner: Aligner) -> Overview:
         ),
         summary=replace(summary, correspondences=readable),
     )
-
-
-def _open_pairs(aligner: Aligner) -> pl.DataFrame:
-    """Each left entity's best candidate, unless a seed or a decision has settled it."""
-    return aligner.links(top=1).filter(pl.col("source").fill_null("model") == "model")
-
-
-def _doubted_seeds(aligner: Aligner) -> list[Pair]:
-    note = "A seed that the rest of the data speaks against."
-    judged = {(each.left, each.right) for each in aligner.decisions()}
-    return [
-        replace(_pair(aligner, seed.left, seed.right, seed.probability), note=note)
-        for seed in aligner.version.summary.doubtful_seeds
-        if aligner.has(seed.left, Side.LEFT) and aligner.has(seed.right, Side.RIGHT)
-        if (seed.left, seed.right) not in judged
-    ]
-
-
-def _degrees(graph: Graph, ids: pl.Series) -> pl.Series:
-    ends = graph.edges.select("head", "tail").to_numpy().ravel()
-    # An entity added since training has number -1, which lands on the spare count of zero.
-    return pl.Series(np.bincount(ends, minlength=len(graph) + 1)[graph.numbers(ids)])
 
 
 def _pair(aligner: Aligner, left: str, right: str, probability: float | None = None) -> Pair:

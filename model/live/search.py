@@ -1,9 +1,10 @@
-"""Finds entities by label or id, and ids that are close to a mistyped one."""
+"""Finds entities by name or id, and ids that are close to a mistyped one."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import polars as pl
+from anyascii import anyascii
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
@@ -16,6 +17,7 @@ from moalign.model.live.overlay import Overlay
 MAX_QUERY = 200  # characters that count
 MAX_WORDS = 8  # each costs a scan
 MIN_SIMILARITY = 0.6  # of a near spelling: two slips in five characters
+WORD_SLIPS = 0.3  # of a word's characters
 CHUNK = 20_000  # rapidfuzz holds the interpreter lock, and this many take a few milliseconds
 
 Found = list[tuple[tuple[float, ...], str]]  # ids, each after its sort key
@@ -25,13 +27,16 @@ class Finder:
     """Scans folded copies of the ids and labels, which needs no index even at a million."""
 
     def __init__(self, graphs: Sequence[Graph]) -> None:
-        self._tables = [_searchable(graph.entities.filter("alignable")) for graph in graphs]
+        self._tables = [_searchable(_names(graph)) for graph in graphs]
 
-    def entities(self, live: Overlay, text: str, sides: Sequence[Side], limit: int) -> list[Key]:
-        """Those whose label or id holds the text; failing that, labels spelled nearly like it."""
-        return self._best(live, _containing, text, sides, limit) or self._best(
-            live, partial(_resembling, "name"), text, sides, limit
-        )
+    def entities(
+        self, live: Overlay, text: str, sides: Sequence[Side], limit: int, linked: bool | None
+    ) -> list[Key]:
+        """Those with a name or id that holds the text; failing that, names spelled nearly so."""
+        for scan in (_containing, _misspelt, partial(_resembling, "name")):
+            if found := self._best(live, scan, text, sides, limit, linked):
+                return found
+        return []
 
     def labelled(self, live: Overlay, text: str, side: Side, limit: int) -> list[str]:
         return [id for _, id in self._best(live, _named, text, [side], limit)]
@@ -50,26 +55,48 @@ class Finder:
         text: str,
         sides: Sequence[Side],
         limit: int,
+        linked: bool | None = None,
     ) -> list[Key]:
-        query = str(pl.select(folded(pl.lit(text))).item())
+        query = folded(pl.Series([text])).item()
         found = []
         for side in sides if query else ():
             table = self._tables[side]
             if changed := [id for own, id in live.changed if own is side]:
                 table = table.filter(~pl.col("id").is_in(changed))
             if live.added:
-                table = pl.concat([table, _searchable(tables.added(live, side))])
+                table = pl.concat(
+                    [table, _searchable(tables.added(live, side).with_columns(is_label=True))]
+                )
+            if linked is not None:
+                alone = pl.col("id").is_in(tables.unmatched(live, side)["id"].implode())
+                table = table.filter(alone != linked)
             found += [(id != text, order, side, id) for order, id in scan(table, query, limit)]
-        return [(side, id) for _, _, side, id in sorted(found)[:limit]]
+        return [*dict.fromkeys((side, id) for _, _, side, id in sorted(found))][:limit]
 
 
-def _searchable(entities: pl.DataFrame) -> pl.DataFrame:
-    """`id`, and the forms of it and of `label` that queries are compared with."""
-    return entities.select("id", code=folded(pl.col("id")), name=folded(pl.col("label")))
+def _names(graph: Graph) -> pl.DataFrame:
+    """`id`, `label` and `is_label`: a row for each entity's label, and for each other name."""
+    named = [name for name, how in graph.attributes.items() if how.kind == "label"]
+    facts = graph.facts.filter(pl.col("attribute").is_in([] if graph.name_parts else named))
+    others = graph.entities[facts["entity"]].with_columns(name=facts["text"])
+    others = others.filter(pl.col("name").ne_missing(pl.col("label"))).drop("label")
+    parts = [
+        graph.entities.with_columns(is_label=True),
+        others.rename({"name": "label"}).with_columns(is_label=False),
+    ]
+    return pl.concat(parts, how="diagonal").filter("alignable")
+
+
+def _searchable(names: pl.DataFrame) -> pl.DataFrame:
+    """`id`, and the forms of it and of each name that queries are compared with."""
+    return names.select("id", "is_label", code=folded(names["id"]), name=folded(names["label"]))
 
 
 def _named(table: pl.DataFrame, query: str, limit: int) -> Found:
-    return [((), id) for id in table["id"].filter(table["name"] == query).head(limit)]
+    return [
+        ((), id)
+        for id in table["id"].filter((table["name"] == query) & table["is_label"]).head(limit)
+    ]
 
 
 def _containing(table: pl.DataFrame, query: str, limit: int) -> Found:
@@ -92,9 +119,21 @@ def _containing(table: pl.DataFrame, query: str, limit: int) -> Found:
             tier=tier, length=pl.when(in_name).then(name).otherwise(code).str.len_bytes(), id="id"
         )
         .sort("tier", "length", "id")
+        .unique("id", keep="first", maintain_order=True)
         .head(limit)
     )
     return [((tier, length), id) for tier, length, id in best.collect().iter_rows()]
+
+
+def _misspelt(table: pl.DataFrame, query: str, limit: int) -> Found:
+    """As `_containing`, with each unknown word taken for the nearest that some name has."""
+    known = table["name"].str.extract_all(r"\w+").explode().drop_nulls().unique().to_frame("name")
+    words = query[:MAX_QUERY].split(" ")[:MAX_WORDS]
+    for place, word in enumerate(words):
+        if not known["name"].str.starts_with(word).any():
+            near = _resembling("name", known.with_columns(id="name"), word, 1)
+            words[place] = near[0][1] if near and near[0][0][0] <= WORD_SLIPS else word
+    return _containing(table, " ".join(words), limit)
 
 
 def _resembling(column: str, table: pl.DataFrame, query: str, limit: int) -> Found:
@@ -114,7 +153,11 @@ def _resembling(column: str, table: pl.DataFrame, query: str, limit: int) -> Fou
     return found
 
 
-def folded(text: pl.Expr) -> pl.Expr:
-    """Without case, accents, underscores or repeated spaces."""
-    plain = text.str.normalize("NFKD").str.to_lowercase().str.replace_all(r"\p{Mn}", "")
+def folded(texts: pl.Series) -> pl.Series:
+    """Without case, accents, strokes, underscores or repeated spaces."""
+    plain = texts.str.normalize("NFKD").str.to_lowercase().str.replace_all(r"\p{Mn}", "")
+    letters = plain.str.extract_all(r"[\p{Latin}--a-z]").explode().drop_nulls().unique().to_list()
+    plain = (
+        plain.str.replace_many(letters, [anyascii(each) for each in letters]) if letters else plain
+    )
     return plain.str.replace_all(r"[\s_]+", " ").str.strip_chars()

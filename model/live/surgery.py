@@ -1,12 +1,10 @@
 """Splitting an entity off its cluster and merging two clusters, as decisions on pairs."""
 
-from moalign.index.journal import Kind
+from moalign.index.journal import Change
 from moalign.model.errors import InputError
-from moalign.model.live.changes import Key, row_for
+from moalign.model.live.changes import Key, decision_on
 from moalign.model.live.clusters import MOST_MEMBERS
 from moalign.model.live.overlay import Overlay
-
-Row = tuple[Kind, str, str, str | None]
 
 
 def check_pair(live: Overlay, one: Key, other: Key, field: str) -> None:
@@ -21,16 +19,16 @@ def check_pair(live: Overlay, one: Key, other: Key, field: str) -> None:
         )
 
 
-def splitting(live: Overlay, key: Key) -> list[Row]:
+def splitting(live: Overlay, key: Key) -> list[Change]:
     """Of a large cluster, the surest members stand for all."""
     mates = dict.fromkeys([*live.members(key, MOST_MEMBERS), *live.verdicts.judged(key, "same")])
     others = [other for other in mates if other != key and live.exists(other)]
     if not others:
         raise InputError(f'"{key[1]}" is alone in its cluster.', "id")
-    return [row_for(key, other, "different") for other in others]
+    return [decision_on(key, other, "different") for other in others]
 
 
-def merging(live: Overlay, one: Key, other: Key) -> list[Row]:
+def merging(live: Overlay, one: Key, other: Key) -> list[Change]:
     check_pair(live, one, other, "other")
     theirs = live.members(other)
     parted = [
@@ -39,4 +37,4 @@ def merging(live: Overlay, one: Key, other: Key) -> list[Row]:
         for apart in live.verdicts.judged(key, "different")
         if apart in theirs
     ]
-    return [*(row_for(*pair, None) for pair in parted), row_for(one, other, "same")]
+    return [*(decision_on(*pair, None) for pair in parted), decision_on(one, other, "same")]

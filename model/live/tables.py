@@ -96,9 +96,9 @@ def unmatched(live: Overlay, side: Side) -> pl.DataFrame:
 def embeddings(live: Overlay, side: Side) -> tuple[pl.DataFrame, Floats]:
     """`id` and `label`, and the entity and context vectors: [entities, 2, width]."""
     version, kept = live.trained.version, unchanged(live, side)
-    placed = {id: e.placed for (own, id), e in live.added.items() if own is side and e.placed}
+    placed = {id: e.placement for (own, id), e in live.added.items() if own is side and e.placement}
     names = version.graphs[side].entities.filter(kept).select(*_NAMES)
     newer = added(live, side).filter(pl.col("id").is_in(list(placed)))
     trained = embeddings_of(live.trained.model.predictor.vectors(side)[kept])
-    vectors = [trained, *(p.embedding[None] for p in placed.values())]
+    vectors = [trained, *(embeddings_of(p.vector[None]) for p in placed.values())]
     return pl.concat([names, newer]), np.concatenate(vectors, dtype=np.float32)

@@ -81,6 +81,13 @@ class Trained:
         number = self._numbers[side](id)
         return None if number is None else self._partner_ids[side][number]
 
+    def above(self, key: Key, probability: float) -> int:
+        """How many of an entity's candidates are more probable than that."""
+        if (number := self.number(key)) is None:
+            return 0
+        ranking = self.version.ranking
+        return int((ranking.probability[ranking.rows(key[0], number)] > probability).sum())
+
     def scores(self, key: Key, limit: int | None = None) -> Scores:
         """An entity's candidates, best first."""
         if (number := self.number(key)) is None:

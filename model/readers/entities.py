@@ -12,6 +12,7 @@ from moalign.model.readers.attributes import infer_attributes, unified
 from moalign.model.readers.build import Tables
 from moalign.model.readers.columns import assign_roles, most_name_like, natural_key
 from moalign.model.readers.files import Reading
+from moalign.model.readers.ids import made_ids
 from moalign.model.readers.options import READ_AS, Role
 from moalign.model.readers.pictures import find_pictures, read_vectors
 from moalign.model.readers.values import read_quantity
@@ -107,9 +108,10 @@ def _ids(
             raise InputError(f'{path}: column "{name}" holds lists, so it cannot be the id.')
         return table[name]
     key = natural_key(table, [name for name, role in roles.items() if role in (None, "label")])
-    stand_in = f'"{key}" serves as one' if key else "rows are numbered from 1"
+    stand_in = f'"{key}" serves as one' if key else "each row gets one from its cells"
     reading.note(path, f"no id column, so {stand_in}. {argument('roles')} can name another.")
-    return table[key] if key else pl.int_range(1, table.height + 1, eager=True).cast(pl.String)
+    read = [name for name, role in roles.items() if role != "skip"]
+    return table[key] if key else made_ids(table.select(read or table.columns))
 
 
 def _cells(ids: pl.Series, columns: list[pl.Series]) -> pl.DataFrame:

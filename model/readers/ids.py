@@ -5,10 +5,13 @@ from urllib.parse import quote, unquote
 
 import polars as pl
 from pyoxigraph import NamedNode
+from xxhash import xxh3_64_hexdigest
 
 from moalign.model.graph.sides import Side
 
 GLOBAL_ID = r"^(https?://|urn:)"
+MADE_LENGTH = 12
+MADE_ID = rf"^r[0-9a-f]{{{MADE_LENGTH}}}(-\d+)?$"
 POOL = "entity"  # in the place of a side
 MINTED = "urn:moalign:{side}:"
 """The namespace of the IRIs that stand for ids which are not IRIs themselves."""
@@ -23,6 +26,8 @@ def resolve(ids: pl.Series, known: pl.Series) -> pl.Series:
     strangers = ids.filter(~ids.is_in(known.implode())).drop_nulls().unique()
     if strangers.is_empty():
         return ids
+    if known.str.contains(MADE_ID).all():  # a file that refers to such rows gives their numbers
+        return ids.replace(pl.int_range(1, len(known) + 1, eager=True).cast(pl.String), known)
     known = known.unique()
     folded = _fold(known)
     clear = folded.is_unique()
@@ -30,6 +35,16 @@ def resolve(ids: pl.Series, known: pl.Series) -> pl.Series:
         folded.filter(clear), known.filter(clear), default=None, return_dtype=pl.String
     )
     return ids.replace(strangers, found)
+
+
+def made_ids(table: pl.DataFrame) -> pl.Series:
+    """For rows that have no id: a hash of each one's cells, and a count for identical ones."""
+    names = sorted(table.columns)
+    rows = (repr([cell for cell in row if cell is not None]) for row in table[names].iter_rows())
+    hashes = pl.Series("id", [xxh3_64_hexdigest(row.encode())[:MADE_LENGTH] for row in rows])
+    count = pl.int_range(1, pl.len() + 1).over("id")
+    suffix = pl.when(count > 1).then(pl.format("-{}", count)).otherwise(pl.lit(""))
+    return hashes.to_frame().select(pl.format("r{}{}", "id", suffix)).to_series()
 
 
 def shape(id: str) -> str:

@@ -33,4 +33,4 @@ def read_job(graphs: Sequence[Path], seeds: Path | None, options: ReadOptions) -
     inputs = read_graphs(graphs, options)
     if seeds is None:
         return Job(inputs, Seeds(np.empty((0, 2), np.int64), (), {}))
-    return Job(inputs, read_seeds(seeds, inputs.graphs, options))
+    return Job(inputs, read_seeds(seeds, inputs.graphs, options, inputs.originals))

@@ -51,6 +51,8 @@ class Inputs:
     """The SHA-256 of each file's content."""
     anchors: Ints
     """[n, 2]: the entities whose IRI is in both graphs."""
+    titles: tuple[str, ...]
+    """Each source's file, by a name that says nothing of this machine."""
     pool: Pool | None = None
     """Unless there are two sources. Then the right graph is the left one."""
 
@@ -74,6 +76,7 @@ def inputs_of(places: Sequence[Path], read: Sequence[Source]) -> Inputs:
     if len(sources) != 2:
         return _pooled(sources, repeated)
     (_, left), (_, right) = sources
+    titles = tuple(source_names([path for path, _ in sources]))
     graphs = left.graph, right.graph
     ids = graphs[0].entities["id"]
     partners = graphs[1].numbers(shared := ids.filter(ids.str.contains(GLOBAL_ID)))
@@ -82,7 +85,7 @@ def inputs_of(places: Sequence[Path], read: Sequence[Source]) -> Inputs:
     if len(anchors):
         notes += (f"{len(anchors):,} IRIs are in both graphs, and are taken as linked.",)
     originals = tuple(Original(side.roles, side.rows) for side in (left, right))
-    return Inputs(graphs, originals, notes, {**left.hashes, **right.hashes}, anchors)
+    return Inputs(graphs, originals, notes, {**left.hashes, **right.hashes}, anchors, titles)
 
 
 def _is_same(one: Graph, other: Graph) -> bool:
@@ -113,7 +116,9 @@ def _pooled(given: Sequence[tuple[Path, Source]], notes: list[str]) -> Inputs:
         for name, source in zip(names, sources, strict=True)
         for file, digest in source.hashes.items()
     }
-    return Inputs((graph, graph), (original, original), tuple(notes), hashes, anchors, pool)
+    return Inputs(
+        (graph, graph), (original, original), tuple(notes), hashes, anchors, pool.sources, pool
+    )
 
 
 def locate_sides(

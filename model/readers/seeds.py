@@ -1,6 +1,7 @@
 """Known links, from two columns or from any format that MoAlign exports."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +12,11 @@ from moalign.model.compute.arrays import Ints
 from moalign.model.errors import InputError
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.names import words
+from moalign.model.graph.original import Original
 from moalign.model.graph.sides import Side
 from moalign.model.readers.delimited import SEPARATORS
 from moalign.model.readers.files import Reading, examples
-from moalign.model.readers.ids import resolve
+from moalign.model.readers.ids import MADE_ID, resolve
 from moalign.model.readers.mappings import read_mappings
 from moalign.model.readers.options import DEFAULTS, ReadOptions
 from moalign.model.readers.tables import Cells, filled, read_table
@@ -42,9 +44,17 @@ class Seeds:
     hashes: dict[str, str]
 
 
-def read_seeds(path: Path, graphs: tuple[Graph, Graph], options: ReadOptions = DEFAULTS) -> Seeds:
+def read_seeds(
+    path: Path,
+    graphs: tuple[Graph, Graph],
+    options: ReadOptions = DEFAULTS,
+    originals: Sequence[Original] = (Original(), Original()),
+) -> Seeds:
+    """By `originals`, rows that had no id can be named by their numbers."""
     reading = Reading(options)
-    known = graphs[0].entities["id"], graphs[1].entities["id"]
+    ids = [(originals[side].rows["id"], graphs[side].entities["id"]) for side in Side]
+    left, right = (rows if len(rows) == len(own) else own for rows, own in ids)
+    known = left, right
     rows, sides_named = None if path in options.frames else read_mappings(path, reading), True
     if rows is None:
         rows, sides_named = _read_columns(path, known, reading)
@@ -177,7 +187,9 @@ def _match(path: Path, rows: pl.DataFrame, known: Known, reading: Reading) -> pl
     for side in rows.columns:
         unknown = rows[side].filter(found[side].is_null() & ~turned).fill_null("")
         reading.report(path, f"pairs skipped for an id that the {side} graph lacks", unknown)
-        respelled = rows[side].filter(found[side] != rows[side])
+        respelled = rows[side].filter(
+            (found[side] != rows[side]) & ~found[side].str.contains(MADE_ID)
+        )
         reading.report(path, f"{side} ids matched despite their spelling", respelled)
     return pl.concat([found.filter(whole), other.filter(turned)])
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from moalign.model.blocking.blocker import LONGEST_POSTINGS
 from moalign.model.comparison.fields import Fields
+from moalign.model.comparison.names import Names
 from moalign.model.comparison.similarity import cosines
 from moalign.model.compute.arrays import Bools, Floats, Ints, firsts, maxima, top
 from moalign.model.graph.sides import Duplicates, Side, oriented
@@ -18,6 +19,7 @@ from moalign.model.training.task import Task
 
 CLOSE = 3.0  # log-odds between two rivals, or between a rival and its own best candidate
 FEWEST = 0.02  # of the matched entities: clean lists show a few such rivals too
+NOISE = 1  # standard deviations by which a count must exceed that
 ALIKE = {"label_grams": 0.6, "picture": 0.97}  # cosines, of which one makes rivals look alike
 SAMPLE, CANDIDATES = 1000, 3
 PLAINLY_MANY = 0.1  # of a source, that agree with another row in many fields
@@ -66,10 +68,12 @@ def _contested(context: Context, side: Side, mine: Ints, theirs: Ints, log_odds:
         return False
     views, rivals = [context.views[side]] * 2, (mine[rows[seconds - 1]], mine[rows[seconds]])
     alike = context.comparer[Fields].plain_log_odds(views, rivals) > 0
+    reworded = context.comparer[Names].are_reworded(views, rivals)
     for name in ALIKE.keys() & {*views[0].profiles.bags, *views[0].vectors}:
-        alike |= cosines(name, views, rivals) > ALIKE[name]
+        alike |= (cosines(name, views, rivals) > ALIKE[name]) & ~reworded
     alike &= ~context.comparer[Fields].are_told_apart(views, rivals)
-    return bool(alike.sum() >= FEWEST * (len(rows) - len(seconds)))
+    usual = FEWEST * (len(rows) - len(seconds))
+    return bool(alike.sum() >= usual + NOISE * usual**0.5)
 
 
 def _repeats_plainly(task: Task, context: Context, side: Side, members: Bools) -> bool:

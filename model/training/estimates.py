@@ -12,14 +12,14 @@ def estimate(links: int, right: float, threshold: float, overlap: Count, held: i
     partnered = max(overlap.mean, 1)
     precision, recall = right / max(links, 1), min(right / partnered, 1)
     checks = 1 / (1 / max(links, 1) + 1 / (held + GENERAL_CHECKS))
-    low, high = _wilson(recall, checks)
+    low, high = wilson(recall, checks)
     error = DEVIATIONS * overlap.variance**0.5
     low = min(low, right / (partnered + error))
     high = min(max(high, right / max(partnered - error, 1)), 1)
-    return Estimate(threshold, links, precision, recall, _wilson(precision, checks), (low, high))
+    return Estimate(threshold, links, precision, recall, wilson(precision, checks), (low, high))
 
 
-def _wilson(share: float, trials: float) -> tuple[float, float]:
+def wilson(share: float, trials: float) -> tuple[float, float]:
     pull = DEVIATIONS**2 / trials
     middle = (share + pull / 2) / (1 + pull)
     reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)

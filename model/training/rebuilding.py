@@ -64,13 +64,13 @@ def _content(version: Version, side: Side, embedder: Embedder) -> Content:
 def _with_best_pictures(graph: Graph, thumbnails: pl.DataFrame) -> Graph:
     """An entity whose files are gone, or have changed, has its thumbnails in their place."""
 
-    def is_intact(digest: str, path: str | None) -> bool:
+    def is_intact(digest: str, path: str | None, data: bytes | None) -> bool:
         with suppress(OSError):
-            return path is None or digest_of(Path(path).read_bytes()) == digest
+            return bool(data or (path and digest_of(Path(path).read_bytes()) == digest))
         return False
 
     pictures = graph.pictures
-    intact = [is_intact(*row) for row in pictures.select("digest", "path").iter_rows()]
+    intact = [is_intact(*row) for row in pictures.select("digest", "path", "data").iter_rows()]
     lost = pictures["entity"].filter(~pl.Series(intact, dtype=pl.Boolean))
     is_lost = pl.col("entity").is_in(lost.implode())
     small = thumbnails.select(pl.col("entity").cast(pl.Int32), data="picture").filter(is_lost)

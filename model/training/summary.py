@@ -1,6 +1,7 @@
 """What a run found, for the people who started it."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -132,7 +133,9 @@ def _warnings(task: Task, contents: Sequence[Content]) -> Iterator[str]:
         if broken := contents[side].broken:
             row, problem = next(iter(broken.items()))
             entity, _, path, _ = task.graphs[side].pictures.row(row)
-            example = path or f"that of {task.graphs[side].entities['id'][entity]}"
+            example = (
+                Path(path).name if path else f"that of {task.graphs[side].entities['id'][entity]}"
+            )
             whose = "" if task.is_pooled else f"{side} graph's "
             yield (
                 f"{len(broken)} of the {whose}pictures could not be read and were left "

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from moalign.index.journal import DiskFullError, Journal, JournalError
+from moalign.index.journal import Change, DiskFullError, Journal, JournalError, OvertakenError
 
 
 @pytest.fixture
@@ -23,11 +23,7 @@ def values(changes):
 
 
 def test_reading_creates_nothing(journal, path):
-    assert (journal.after(0, 10), journal.latest(["entity"], 2**62), journal.end()) == (
-        ([], b""),
-        [],
-        0,
-    )
+    assert (journal.after(0, 10), journal.at(1), journal.end()) == (([], b""), None, 0)
     assert not path.exists()
 
 
@@ -38,13 +34,12 @@ def test_changes_come_back_in_order_a_page_at_a_time(journal):
     assert journal.end() == positions[2]
 
 
-def test_latest_is_each_keys_last_change_as_of_a_position(journal):
-    journal.append("decision", "a", "b", "same")
-    middle = journal.append("decision", "a", "c", "different")
-    journal.append("entity", "a", "c", "{}")
-    end = journal.append("decision", "a", "b", None)
-    assert values(journal.latest(["decision"], middle)) == ["same", "different"]
-    assert values(journal.latest(["decision"], end)) == ["different", None]
+def test_changes_that_must_follow_a_position_are_refused_once_another_has(journal):
+    first = journal.append("decision", "a", "b", "same")
+    journal.extend([Change(0, "decision", "a", "b", "different")], after=first)
+    with pytest.raises(OvertakenError):
+        journal.extend([Change(0, "decision", "a", "b", None)], after=first)
+    assert values(journal.after(0, -1)[0]) == ["same", "different"]
 
 
 def test_the_stamp_moves_with_each_commit_of_another_writer_and_only_then(journal, path):

@@ -1,7 +1,16 @@
 // Talking to the service, with its API key when it asks for one.
 
 const KEY = "moalign-api-key";
+const REVIEWER = "moalign-reviewer";
 let asking = null; // shared by requests that are refused together
+
+/** The name that this browser signs its verdicts with. Until one is chosen, it is made up. */
+export function reviewer(chosen) {
+  const madeUp = () => `Reviewer ${Math.random().toString(36).slice(2, 6)}`;
+  const name = chosen?.trim() || localStorage.getItem(REVIEWER) || madeUp();
+  localStorage.setItem(REVIEWER, name);
+  return name;
+}
 
 function askForKey() {
   const dialog = document.querySelector("#key");
@@ -40,7 +49,9 @@ async function request(method, path, { query, body } = {}) {
     await askForKey();
     return request(method, path, { query, body });
   }
-  if (!response.ok) throw new Error(await reasonOf(response));
+  if (!response.ok) {
+    throw Object.assign(new Error(await reasonOf(response)), { status: response.status });
+  }
   return response;
 }
 

@@ -1,7 +1,7 @@
 // The clusters by size, and one cluster's members side by side, to split off or merge.
 
-import { get, post } from "./api.js";
-import { clusterLink, count, empty, fill, h, panel, percent, route } from "./dom.js";
+import { get, post, reviewer } from "./api.js";
+import { clusterLink, count, empty, fill, h, pager, panel, percent } from "./dom.js";
 import { field, heading } from "./profile.js";
 
 const PAGE = 50;
@@ -12,18 +12,13 @@ export async function clustersView({ offset = 0 }) {
   if (!found.length) return empty("No clusters", "No further entities were found to be the same.");
   const line = (each) =>
     h("li", clusterLink(each, h("strong", each.label ?? each.id), `${count(each.size)} entities`));
-  const page = (name, by) => h("a", { href: route("clusters", { offset: +offset + by }) }, name);
   return h(
     "div.overview",
     panel(
       "Clusters",
       "The largest first: a wrong merge does most harm there.",
       h("ul.hits", found.map(line)),
-      h(
-        "p.pages",
-        offset >= PAGE && page("Larger", -PAGE),
-        found.length === PAGE && page("Smaller", PAGE),
-      ),
+      pager("clusters", { offset }, PAGE, found.length === PAGE),
     ),
   );
 }
@@ -32,12 +27,20 @@ export async function clusterView({ graph, id }) {
   const view = h("div.cluster");
   const announcer = h("p.hint", { role: "status" });
 
+  let seen; // by default, another reviewer's verdict stands
+
+  function refused(error) {
+    if (error.status !== 409) throw error;
+    seen = Number(error.message.match(/seen=(\d+)\.$/)[1]);
+    throw new Error(`${error.message.split(" To overrule")[0]} Press again to overrule it.`);
+  }
+
   /** One change at a time, so that a double click cannot reach the member that moves up. */
   const change = (path, body, done) => async () => {
     if (view.ariaBusy === "true") return;
     view.ariaBusy = true;
     try {
-      await post(path, body);
+      await post(path, { ...body, by: reviewer(), seen }).catch(refused);
       await draw();
       fill(announcer, done, " ", h("a", { href: "#/decisions" }, "See the decisions"));
     } finally {

@@ -41,6 +41,13 @@ export const entityLink = (graph, id, ...content) =>
 export const clusterLink = ({ graph, id }, ...content) =>
   h("a", { href: route("cluster", { graph, id }) }, content);
 
+/** Links to the pages before and after the one at `query.offset`. */
+export function pager(view, query, size, hasMore) {
+  const offset = Number(query.offset);
+  const page = (name, by) => h("a", { href: route(view, { ...query, offset: offset + by }) }, name);
+  return h("p.pages", offset >= size && page("Previous", -size), hasMore && page("More", size));
+}
+
 /** A name_like_this may wrap after an underscore. */
 export const wrapping = (name) => name.split(/(?<=_)/).map((part) => [part, h("wbr")]);
 

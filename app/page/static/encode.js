@@ -2,10 +2,12 @@
 
 import { get, post } from "./api.js";
 import { empty, entityLink, fill, h, other, panel } from "./dom.js";
+import { evidencePanel, scorePanel } from "./pair.js";
 import { profileCard } from "./profile.js";
-import { choice, evidencePanel, scorePanel } from "./workbench.js";
+import { choice } from "./workbench.js";
 
 const CANDIDATES = 5;
+const PICKS = 6;
 
 const dataUrl = (file) =>
   new Promise((resolve, reject) => {
@@ -16,7 +18,7 @@ const dataUrl = (file) =>
   });
 
 /** Takes a picture that is chosen, or dropped or pasted anywhere on the page. */
-function pictureField(signal) {
+function pictureField() {
   const input = h("input", { type: "file", accept: "image/*", "aria-label": "Picture" });
   const preview = h("span.preview");
   const clear = h("button", { type: "button", onclick: () => take(null) }, "Remove picture");
@@ -41,24 +43,52 @@ function pictureField(signal) {
   }
 
   input.addEventListener("change", () => take(input.files[0]));
-  addEventListener("dragover", (event) => event.preventDefault(), { signal });
-  for (const type of ["drop", "paste"]) addEventListener(type, receive, { signal });
   take(null);
   const element = h("fieldset", h("legend", "Picture"), zone, clear);
-  return { element, base64: () => url?.slice(url.indexOf(",") + 1) };
+
+  function listen(signal) {
+    addEventListener("dragover", (event) => event.preventDefault(), { signal });
+    for (const type of ["drop", "paste"]) addEventListener(type, receive, { signal });
+  }
+
+  return { element, listen, base64: () => url?.slice(url.indexOf(",") + 1) };
+}
+
+/** A box that finds entities as one types. A chosen one shows its name, and stands for its id. */
+function picker(name, graph) {
+  const input = h("input", { placeholder: name, "aria-label": name, autocomplete: "off" });
+  const hits = h("ul.picks");
+
+  function choose({ id, label }) {
+    input.value = label ?? id;
+    input.dataset.id = id;
+    fill(hits);
+  }
+
+  const line = (hit) =>
+    h(
+      "li",
+      h("button", { type: "button", onclick: () => choose(hit) }, hit.label, h("code", hit.id)),
+    );
+  input.addEventListener("input", async () => {
+    const q = input.value;
+    delete input.dataset.id;
+    const found = q.trim() ? await get("search", { q, graph: graph.value, limit: PICKS }) : null;
+    if (q === input.value && !input.dataset.id) fill(hits, found?.results.map(line));
+  });
+  return [input, hits];
 }
 
 /** Rows of a name and a value. Filling in the last row brings another. */
-function rowsField(title, [names, values], list) {
-  const input = (name, more) => h("input", { placeholder: name, "aria-label": name, ...more });
-  const row = () => h("div.row", input(names, { list }), input(values));
+function rowsField(title, name, list, valueBox) {
+  const row = () => h("div.row", h("input", { placeholder: name, "aria-label": name, list }), valueBox());
   const element = h("fieldset", h("legend", title), row());
   element.addEventListener("input", () => {
-    if (element.lastChild.lastChild.value) element.append(row());
+    if (element.lastChild.children[1].value) element.append(row());
   });
   const entries = () =>
     [...element.querySelectorAll(".row")]
-      .map(({ children }) => [...children].map(({ value }) => value.trim()))
+      .map(({ children: [key, box] }) => [key.value.trim(), box.dataset.id ?? box.value.trim()])
       .filter(([, value]) => value);
   return { element, entries };
 }
@@ -75,7 +105,8 @@ async function outcome(graph, { match, candidates, ignored }) {
       );
     const badge = chosen.id === match && h("span.badge.linked", "Match");
     const taken = chosen.linked_to;
-    const note = taken && ["Already linked to ", entityLink(graph, taken, taken), "."];
+    const rival = taken && (await get("entities", { graph, id: taken }));
+    const note = rival && ["Already linked to ", entityLink(graph, taken, rival.label ?? taken), "."];
     const findings = [scorePanel(chosen.probability, badge, note), evidencePanel(chosen.evidence)];
     fill(list, candidates.map(line));
     fill(stage, profileCard(profile), h("div.findings", findings));
@@ -90,19 +121,26 @@ async function outcome(graph, { match, candidates, ignored }) {
   ];
 }
 
+let kept = null; // the form stays as it was while the user looks at something else
+
 export async function encodeView(_, signal) {
+  kept ??= await build();
+  kept.picture.listen(signal);
+  return kept.element;
+}
+
+async function build() {
   const graph = h(
     "select",
     ["left", "right"].map((value) => h("option", { value }, `${value} graph`)),
   );
   const text = h("textarea", { rows: 2 });
   const type = h("input", { list: "types" });
-  const picture = pictureField(signal);
-  const values = rowsField("Values", ["Attribute", "Value"], "attributes");
-  const neighbours = rowsField(
-    "Neighbours",
-    ["Relation (optional)", "Neighbour's id"],
-    "relations",
+  const picture = pictureField();
+  const valueBox = () => h("input", { placeholder: "Value", "aria-label": "Value" });
+  const values = rowsField("Values", "Attribute", "attributes", valueBox);
+  const neighbours = rowsField("Neighbours", "Relation (optional)", "relations", () =>
+    picker("Neighbour's name or id", graph),
   );
   const lists = h("div", { hidden: true });
   const submit = h("button.primary", "Find matches");
@@ -167,5 +205,5 @@ export async function encodeView(_, signal) {
     lists,
     submit,
   );
-  return h("div.encode", form, result);
+  return { element: h("div.encode", form, result), picture };
 }

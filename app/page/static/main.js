@@ -1,5 +1,6 @@
 // Shows the view that the address names: #/entity?graph=left&id=…
 
+import { reviewer } from "./api.js";
 import { clustersView, clusterView } from "./clusters.js";
 import { empty, fill, onKeys, route } from "./dom.js";
 import { encodeView } from "./encode.js";
@@ -63,6 +64,9 @@ search.addEventListener("submit", async (event) => {
   await showSearch();
   main.querySelector("a")?.focus();
 });
+const signer = document.querySelector("#reviewer");
+signer.value = reviewer();
+signer.addEventListener("change", () => (signer.value = reviewer(signer.value)));
 onKeys({ "/": () => box.select() });
 
 // Whatever action fails, its reason stays in sight until the user acts again.

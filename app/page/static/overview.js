@@ -3,37 +3,73 @@
 import { download, get } from "./api.js";
 import { legend, meter, spreadChart, thresholdChart } from "./charts.js";
 import { count, fill, h, panel, percent, wrapping } from "./dom.js";
+import { measured } from "./review.js";
 
-const tile = (name, figure, detail) =>
-  h("div.panel.tile", h("dt", name), h("dd.big", figure), h("dd.hint", detail));
+const tile = (name, figure, detail, meaning) =>
+  h(
+    "div.panel.tile",
+    h("dt", name),
+    h("dd.big", figure),
+    h("dd.hint", detail),
+    meaning && h("dd.meaning", meaning),
+  );
 
-const between = (range) => (range ? `${range.map((end) => percent(end)).join(" to ")}, ` : "");
+const between = (range) => (range ? range.map((end) => percent(end)).join(" to ") : "");
+const titleOf = ({ name, title }) => title || name;
 
-function tiles({ links, left, right, same, different, summary }) {
-  const { expected, validation, seeds, sources } = summary;
+function tiles({ links, left, right, same, different, audit, summary }) {
+  const { expected, validation, sources } = summary;
   const repeating = sources.filter(({ duplicates }) => duplicates !== null);
   const coverage = (name, { entities, linked }) =>
     tile(name, percent(linked / (entities || 1)), `linked, of ${count(entities)} entities`);
+  const sideOf = ({ name, title }) =>
+    title && title !== name ? `${title} (${name})` : `The ${name} graph`;
   return h(
     "dl.tiles",
-    tile("Links", count(links), `trained from ${count(seeds)} seeds`),
+    tile(
+      "Links",
+      count(links.model + links.seed + links.decision),
+      `${count(links.model)} found, ${count(links.seed)} given, ${count(links.decision)} decided`,
+      "Pairs that are taken to be the same. Those that you gave are called seeds.",
+    ),
     sources.length === 2
-      ? [coverage("Left graph", left), coverage("Right graph", right)]
-      : coverage(sources.map(({ name }) => name).join(", "), left),
+      ? [coverage(sideOf(sources[0]), left), coverage(sideOf(sources[1]), right)]
+      : coverage("Entities", left),
     repeating.length > 0 &&
       tile(
         "Duplicates",
         count(repeating.reduce((sum, { duplicates }) => sum + duplicates, 0)),
-        `at training, in ${repeating.map(({ name }) => name).join(", ")}`,
+        `at training, in ${repeating.map(titleOf).join(", ")}`,
+        "Entities that repeat another of their own source.",
       ),
-    expected?.links > 0 &&
+    expected?.links > 0 && [
       tile(
         "Expected precision",
         percent(expected.precision),
-        `${between(expected.precision_range)}at ${percent(expected.recall)} recall`,
+        between(expected.precision_range),
+        "The share of the found links that should be right.",
+      ),
+      tile(
+        "Expected recall",
+        percent(expected.recall),
+        between(expected.recall_range),
+        "The share of the true links that should have been found.",
+      ),
+    ],
+    audit.judged > 0 &&
+      tile(
+        "Measured precision",
+        percent(audit.precision),
+        measured(audit),
+        "By your verdicts on the links that the queue picks at random.",
       ),
     validation &&
-      tile("Hits@1", percent(validation.hits_at_1), `on ${count(validation.pairs)} held-out seeds`),
+      tile(
+        "Hits@1",
+        percent(validation.hits_at_1),
+        `on ${count(validation.pairs)} held-out seeds`,
+        "How often a seed that was hidden from training came out as the best candidate.",
+      ),
     tile(
       "Decisions",
       count(same + different),
@@ -42,7 +78,8 @@ function tiles({ links, left, right, same, different, summary }) {
   );
 }
 
-function thresholds(estimates) {
+/** The slider also sets `least`, the download's threshold. */
+function thresholds(estimates, least) {
   if (!estimates.length) return h("p.muted", "This bundle was trained without the matcher.");
   const chart = h("div");
   const reading = h("div");
@@ -67,7 +104,10 @@ function thresholds(estimates) {
     0,
     estimates.findIndex(({ threshold }) => threshold >= 0.5),
   );
-  slider.addEventListener("input", draw);
+  slider.addEventListener("input", () => {
+    least.value = Math.round(estimates[slider.value].threshold * 100);
+    draw();
+  });
   draw();
   return [chart, reading, h("label.slider", "Threshold", slider)];
 }
@@ -92,19 +132,11 @@ function correspondences(found, kind) {
   );
 }
 
-function downloadForm(formats) {
+function downloadForm(formats, least) {
   const format = h(
     "select",
     formats.map((name) => h("option", name)),
   );
-  const least = h("input", {
-    type: "number",
-    min: 0,
-    max: 100,
-    step: "any",
-    value: 0,
-    required: true,
-  });
   function onsubmit(event) {
     event.preventDefault();
     const content = event.submitter.value;
@@ -124,12 +156,14 @@ function downloadForm(formats) {
 export async function overviewView() {
   const [overview, formats] = await Promise.all([get("review/overview"), get("review/formats")]);
   const { summary, spread, version } = overview;
+  const least = h("input", { type: "number", min: 0, max: 100, step: "any", value: 0 });
+  const names = new Intl.ListFormat("en").format(summary.sources.map(titleOf));
   return h(
     "div.overview",
     h(
       "header",
-      h("div", h("h1", "Overview"), h("p.hint", `Version ${version}`)),
-      downloadForm(formats),
+      h("div", h("h1", "Overview"), h("p.hint", `${names}. Version ${version}`)),
+      downloadForm(formats, least),
     ),
     summary.warnings.length > 0 &&
       h(
@@ -141,13 +175,13 @@ export async function overviewView() {
       "div.columns",
       panel(
         "Spread of probabilities",
-        "Each left entity's best candidate, seeds apart. Square-root scale.",
+        "How sure each left entity's best candidate is, seeds apart. Square-root scale.",
         spreadChart(spread),
       ),
       panel(
         "Precision and recall by threshold",
-        "As estimated in training, seeds apart.",
-        thresholds(summary.by_threshold),
+        "A higher threshold keeps fewer and surer links. The slider sets the download's too.",
+        thresholds(summary.by_threshold, least),
       ),
       correspondences(summary.correspondences, "attribute"),
       correspondences(summary.correspondences, "relation"),

@@ -1,28 +1,42 @@
-// Entities of both graphs whose label or id fits what was typed.
+// Entities whose names or ids fit what was typed.
 
 import { get } from "./api.js";
-import { empty, entityLink, h } from "./dom.js";
+import { empty, entityLink, h, pager, route } from "./dom.js";
 
 const HITS = 15;
+const FILTERS = { "": "All", true: "Linked", false: "Not linked" };
 
-function results(graph, title, { results: hits }) {
-  const item = ({ id, label }) =>
-    h("li", entityLink(graph, id, h("strong", label ?? id), h("code", id)));
-  return h(
-    `section.panel.${graph}`,
-    h("h2.side", title),
-    hits.length ? h("ul.hits", hits.map(item)) : h("p.muted", "No label or id fits."),
-  );
-}
-
-export async function searchView({ q = "" }) {
-  if (!q.trim()) return empty("Search", "Type part of a label, or an id.");
+export async function searchView({ q = "", linked = "", offset = 0 }) {
+  if (!q.trim()) return empty("Search", "Type part of a name, or an id.");
+  const query = { q, ...(linked && { linked }), offset };
   const sources = await get("review/sources");
-  const find = async (graph, title) =>
-    results(graph, title, await get("search", { q, graph, limit: HITS }));
-  const found =
+  let more = false;
+
+  async function column(graph, title) {
+    const { results } = await get("search", { ...query, graph, limit: HITS + 1 });
+    const item = ({ id, label }) =>
+      h("li", entityLink(graph, id, h("strong", label ?? id), h("code", id)));
+    more ||= results.length > HITS;
+    return h(
+      `section.panel.${graph}`,
+      h("h2.side", title),
+      results.length
+        ? h("ul.hits", results.slice(0, HITS).map(item))
+        : h("p.muted", +offset ? "No more fit." : "No name or id fits."),
+    );
+  }
+
+  const columns = await Promise.all(
     sources.length === 2
-      ? sources.map((graph) => find(graph, `${graph} graph`))
-      : [find("left", sources.join(", "))];
-  return h("div.columns", await Promise.all(found));
+      ? sources.map((graph) => column(graph, `${graph} graph`))
+      : [column("left", sources.join(", "))],
+  );
+  const filter = ([value, name]) =>
+    h("a", { href: route("search", { q, linked: value }), "aria-current": value === linked }, name);
+  return h(
+    "div.search",
+    h("div.columns", columns),
+    h("p.pages.filters", Object.entries(FILTERS).map(filter)),
+    pager("search", query, HITS, more),
+  );
 }

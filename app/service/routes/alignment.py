@@ -20,6 +20,7 @@ from moalign.app.service.schemas import (
 from moalign.model.errors import InputError
 from moalign.model.live.results import SIDES, Alignment, Encoding, Evaluation, GraphName, Hit
 
+MAX_OFFSET = 100_000
 SUGGESTED = 10  # unknown ids in a batch that get suggestions, each of which scans every id
 
 router = APIRouter(tags=["Alignment"])
@@ -100,6 +101,11 @@ async def search(
     q: Annotated[str, Query(max_length=MAX_NAME)],
     graph: GraphName | None = None,
     limit: Annotated[int, Query(ge=1, le=MAX_TOP_K)] = 10,
+    offset: Annotated[int, Query(ge=0, le=MAX_OFFSET)] = 0,
+    linked: Annotated[
+        bool | None, Query(description="Only those with a match, or without.")
+    ] = None,
 ) -> Results[Hit]:
-    """Find entities by label or id, whatever the case and accents."""
-    return Results(await offload(aligner.search, q, SIDES.get(graph), limit))
+    """Find entities by any name or id, whatever the case and accents."""
+    hits = await offload(aligner.search, q, SIDES.get(graph), offset + limit, linked)
+    return Results(hits[offset:])

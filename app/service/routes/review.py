@@ -1,6 +1,5 @@
 """The review page, and the routes that only it reads."""
 
-from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -13,7 +12,7 @@ from moalign.model.graph.graph import categories
 from moalign.model.live import review
 from moalign.model.live.results import SIDES, GraphName
 
-CANDIDATES, DECISIONS, CLUSTERS = 10, 200, 50  # that a list on the page holds
+CANDIDATES, DECISIONS, CLUSTERS = 10, 100, 50  # that a list on the page holds
 
 page = APIRouter(include_in_schema=False)
 router = APIRouter(prefix="/review", include_in_schema=False)
@@ -37,21 +36,19 @@ async def overview(aligner: CurrentAligner) -> review.Overview:
     return await offload(review.overview, aligner)
 
 
-@router.get("/queue")
-async def queue(
-    aligner: CurrentAligner, limit: Annotated[int, Query(ge=1)] = 25
-) -> list[review.Pair]:
-    return await offload(review.queue, aligner, limit)
-
-
 @router.get("/candidates")
 async def candidates(aligner: CurrentAligner, graph: GraphName, id: str) -> list[review.Pair]:
     return await offload(review.candidates, aligner, id, SIDES[graph], CANDIDATES)
 
 
 @router.get("/decisions")
-async def decisions(aligner: CurrentAligner) -> list[review.Pair]:
-    return await offload(lambda: list(islice(review.decided(aligner), DECISIONS)))
+async def decisions(
+    aligner: CurrentAligner,
+    q: str = "",
+    status: review.Status | None = None,
+    offset: Annotated[int, Query(ge=0, le=2**31)] = 0,
+) -> review.Page:
+    return await offload(review.decided, aligner, q, status, offset, DECISIONS)
 
 
 @router.get("/entity")

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from moalign.model.features.pretrained.card import ModelCard
 
 RECIPE = 1  # raise it when the same card and content would give another record
 WIDTH = b"width"  # too short to be a content's key
+DOWNLOADS = "downloads"  # the folder of fetched pictures
 PATIENCE = 120  # seconds to wait for another process's write, which takes milliseconds
 
 Compute = Callable[[list[bytes]], Mapping[bytes, bytes]]
@@ -59,6 +60,19 @@ def cache_folder() -> Path:
     return Path(os.environ.get("MOALIGN_CACHE") or user_cache_path("moalign")).expanduser()
 
 
+def forget(keys: Collection[str]) -> None:
+    """Take contents, by their SHA-256 in hex, out of every model's cache and the downloads."""
+    for path in cache_folder().glob("*.sqlite"):
+        with _connected(path) as database:
+            database.execute("PRAGMA secure_delete = ON")
+            with database:
+                rows = [(bytes.fromhex(key),) for key in keys]
+                database.executemany("DELETE FROM records WHERE key = ?", rows)
+    for path in (cache_folder() / DOWNLOADS).glob("*"):
+        if hashlib.sha256(path.read_bytes()).hexdigest() in keys:
+            path.unlink()
+
+
 @contextmanager
 def open_cache(card: ModelCard, on_disk: bool) -> Iterator[Cache]:
     """The card's cache, or one in memory that only saves a call from repeating itself."""
@@ -68,9 +82,15 @@ def open_cache(card: ModelCard, on_disk: bool) -> Iterator[Cache]:
     if on_disk:
         with suppress(OSError):  # connecting then fails, and is reported
             folder.mkdir(parents=True, exist_ok=True)
+    with _connected(path if on_disk else ":memory:") as database:
+        yield Cache(database)
+
+
+@contextmanager
+def _connected(path: Path | str) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(path if on_disk else ":memory:", PATIENCE)) as database:
-            yield Cache(database)
+        with closing(sqlite3.connect(path, PATIENCE)) as database:
+            yield database
     except sqlite3.Error as error:
         raise InputError(
             f"The vector cache {path} cannot be used: {error}. Delete it if it is damaged, "

@@ -53,6 +53,10 @@ class TextNetwork(nn.Module):
         return nn.functional.normalize(torch.cat(means))[np.argsort(order)]
 
 
+def content_of(text: str) -> bytes:
+    return text[:MAX_CHARACTERS].encode(errors="replace")
+
+
 class TextEmbedder(Embedder[TextNetwork]):
     """Any Hugging Face text model, by name or from a folder."""
 
@@ -60,7 +64,7 @@ class TextEmbedder(Embedder[TextNetwork]):
         self, texts: Sequence[str], progress: Progress = silent, cache: bool = True
     ) -> NDArray[np.float32]:
         """[texts, width], unit length. Each distinct text is computed once."""
-        contents = [text[:MAX_CHARACTERS].encode(errors="replace") for text in texts]
+        contents = [*map(content_of, texts)]
         distinct = sorted(set(contents), key=lambda content: (len(content), content))
         vectors = np.empty((len(distinct), self.card.width), np.float32)
         with self._cache(cache) as store:

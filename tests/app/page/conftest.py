@@ -3,6 +3,7 @@
 import shutil
 import socket
 import threading
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -51,24 +52,36 @@ def keys():
 
 
 @pytest.fixture
-def stranger(browser, api):
-    """A tab without the key. The test fails on a script error, a dialog or a foreign request."""
+def new_browser(browser, api):
+    """Opens separate browsers. A script error, a dialog or a foreign request fails the test."""
     api.get("/readyz").raise_for_status()
     url, problems = str(api.base_url), []
-    with browser.new_context(base_url=url, viewport={"width": 1360, "height": 860}) as context:
-        tab = context.new_page()
-        tab.on("pageerror", problems.append)
-        tab.on("dialog", problems.append)
-        tab.on("console", lambda note: "Security Policy" in note.text and problems.append(note))
-        tab.on("request", lambda sent: url in sent.url or problems.append(sent))
-        yield tab
-    for decision in api.get("/review/decisions").json():
-        api.delete("/decisions", params={"left": decision["left"], "right": decision["right"]})
+    with ExitStack() as stack:
+
+        def opened(key=API_KEY):
+            context = browser.new_context(base_url=url, viewport={"width": 1360, "height": 860})
+            tab = stack.enter_context(context).new_page()
+            tab.on("pageerror", problems.append)
+            tab.on("dialog", problems.append)
+            tab.on("console", lambda note: "Security Policy" in note.text and problems.append(note))
+            tab.on("request", lambda sent: url in sent.url or problems.append(sent))
+            if key:
+                tab.add_init_script(f"sessionStorage.setItem('moalign-api-key', '{key}')")
+            return tab
+
+        yield opened
+    for each in api.get("/decisions", params={"limit": 1000}).json()["results"]:
+        pair = {"left": each["left"], "right": each["right"], "seen": each["revision"]}
+        api.delete("/decisions", params=pair).raise_for_status()
     assert not problems
 
 
 @pytest.fixture
-def tab(stranger):
-    """A tab in which the key has been given."""
-    stranger.add_init_script(f"sessionStorage.setItem('moalign-api-key', '{API_KEY}')")
-    return stranger
+def stranger(new_browser):
+    """A tab without the key."""
+    return new_browser(key=None)
+
+
+@pytest.fixture
+def tab(new_browser):
+    return new_browser()

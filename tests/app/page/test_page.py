@@ -7,23 +7,9 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from tests.app.page.steps import expect_pair, in_sight, press, verdicts
+
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
-
-
-def verdicts(api):
-    return {(d["left"], d["right"]): d["verdict"] for d in api.get("/review/decisions").json()}
-
-
-def press(tab, key):
-    """Presses a key once the workbench is ready for it, and waits for what it does."""
-    ready = tab.locator(".bench[aria-busy=false]")
-    ready.wait_for()
-    tab.keyboard.press(key)
-    ready.wait_for()
-
-
-def expect_pair(tab, left, right):
-    expect(tab.locator(".pair .heading code")).to_have_text([left, right])
 
 
 def test_the_page_asks_for_the_key_until_it_is_right_and_then_keeps_it(stranger, keys):
@@ -89,8 +75,9 @@ def test_a_pair_names_the_link_that_it_would_replace(tab):
     tab.goto("/#/entity?graph=left&id=L99")
     expect_pair(tab, "L99", "R210")
     press(tab, "ArrowRight")
-    partner = tab.locator(".score .hint", has_text="The left entity is linked to").locator("a")
-    expect(partner).to_have_attribute("href", "#/entity?graph=right&id=R210")
+    expect(tab.locator(".score .hint", has_text="The left entity is linked to")).to_be_visible()
+    press(tab, "r")
+    expect_pair(tab, "L99", "R210")
 
 
 def test_the_threshold_slider_reads_out_the_estimates(tab, api):
@@ -98,16 +85,21 @@ def test_the_threshold_slider_reads_out_the_estimates(tab, api):
     tab.goto("/")
     tab.get_by_label("Threshold", exact=True).press("End")
     expect(tab.locator(".legend .rule")).to_contain_text(f"{strictest['links']} links from")
+    expect(tab.get_by_label("Least probability")).to_have_value("99")
 
 
-def test_the_queue_is_worked_from_the_keyboard(tab, api):
-    pairs = [(p["left"], p["right"]) for p in api.get("/review/queue").json()]
+def test_the_queue_is_worked_from_the_keyboard_and_keeps_its_place(tab, api):
     tab.goto("/#/queue")
-    for key, pair in zip("sdk", pairs, strict=False):
-        expect_pair(tab, *pair)
+    pairs = []
+    for key in "sdk":
+        pairs.append(in_sight(tab))
         press(tab, key)
-    expect_pair(tab, *pairs[3])
     assert verdicts(api) == {pairs[0]: "same", pairs[1]: "different"}
+    fourth = in_sight(tab)
+    assert fourth not in pairs
+    tab.reload()
+    expect_pair(tab, *fourth)
+    expect(tab.locator("aside")).to_contain_text("in doubt remain")
 
     press(tab, "u")
     press(tab, "u")
@@ -115,12 +107,13 @@ def test_the_queue_is_worked_from_the_keyboard(tab, api):
     assert verdicts(api) == {pairs[0]: "same"}
 
 
-def test_skipping_runs_on_past_the_first_batch(tab, api):
-    beyond = api.get("/review/queue", params={"limit": 26}).json()[-1]
+def test_skipping_runs_on_past_the_first_batch(tab):
     tab.goto("/#/queue")
     tab.locator(".choices button").nth(24).click()
+    last = in_sight(tab)
     press(tab, "k")
-    expect_pair(tab, beyond["left"], beyond["right"])
+    assert in_sight(tab) != last
+    expect(tab.locator(".choices button").nth(25)).to_have_attribute("aria-current", "true")
 
 
 def test_typing_in_the_search_box_judges_nothing(tab, api):
@@ -131,24 +124,24 @@ def test_typing_in_the_search_box_judges_nothing(tab, api):
     assert not verdicts(api)
 
 
-def test_undo_brings_back_the_verdict_that_was_replaced_and_then_removes_it(tab, api):
+def test_undo_brings_back_the_verdict_that_was_replaced_and_goes_no_further(tab, api):
     api.post("/decisions", json={"left": "L99", "right": "R210", "verdict": "different"})
     tab.goto("/#/decisions")
     expect(tab.locator(".score")).to_contain_text("Judged different")
-    for key, expected in (("s", ["same"]), ("u", ["different"]), ("u", [])):
+    steps = [("s", ["same"]), ("u", ["different"]), ("u", ["different"])]
+    for key, expected in (*steps, ("c", []), ("u", ["different"])):
         press(tab, key)
         assert list(verdicts(api).values()) == expected
 
 
 def test_a_verdict_that_is_not_saved_is_reported_and_the_pair_stays(tab, api):
-    first = api.get("/review/queue").json()[0]
     tab.goto("/#/queue")
-    expect_pair(tab, first["left"], first["right"])
+    first = in_sight(tab)
     tab.context.set_offline(True)
     press(tab, "s")
 
     expect(tab.get_by_role("alert")).to_contain_text("cannot be reached")
-    expect_pair(tab, first["left"], first["right"])
+    expect_pair(tab, *first)
     expect(tab.locator(".choices .badge")).to_have_count(0)
 
 
@@ -179,7 +172,7 @@ def test_the_form_says_what_is_missing_and_what_it_could_not_use(tab):
     tab.get_by_label("Name or description").fill("Kursun Hendezor")
     tab.get_by_label("Attribute").fill("shoe size")
     tab.get_by_label("Value", exact=True).first.fill("44")
-    tab.get_by_label("Neighbour's id").fill("L164")
+    tab.get_by_label("Neighbour's name or id").fill("L164")
     tab.get_by_role("button", name="Find matches").click()
     expect(tab.locator(".heading code")).to_have_text("R210")
     expect(tab.locator(".notice")).to_contain_text("shoe size")

@@ -7,6 +7,9 @@ from moalign.model.errors import InputError
 from moalign.model.graph.record import Neighbour, Record
 from moalign.model.graph.sides import Side
 from moalign.model.live.errors import NotFoundError
+from moalign.model.live.replies import without_loops
+from moalign.model.readers.read import read_graphs
+from moalign.model.readers.records import record_of
 
 LEFT, RIGHT = Side
 
@@ -35,10 +38,12 @@ def test_a_described_duplicate_is_offered_the_taken_partner(aligner, sure):
 
 
 @pytest.mark.parametrize("side", Side)
-def test_an_unlinked_entitys_own_data_gives_its_stored_vectors(aligner, side):
+def test_an_unlinked_entitys_own_data_gives_its_stored_vectors(aligner, side, sample_folder):
     (names, stored), ids = aligner.embeddings(side), aligner.unmatched(side)["id"]
     assert len(ids) > 20
-    for id, encoding in zip(ids, aligner.encode(side, list(map(aligner.record, ids))), strict=True):
+    graph = read_graphs([sample_folder]).graphs[side]
+    records = [without_loops(record_of(graph, graph.number(id)), id) for id in ids]
+    for id, encoding in zip(ids, aligner.encode(side, records), strict=True):
         vectors = np.array([encoding.entity_embedding, encoding.context_embedding])
         assert (vectors * stored[names["id"].index_of(id)]).sum(axis=1).min() >= 0.999
 

@@ -127,7 +127,8 @@ def test_evaluate_scores_the_clusters_that_the_pairs_imply(aligner):
     assert found.b_cubed.precision == pytest.approx((a * a + b * b) / (a + b) ** 2)
 
 
-def test_any_run_of_changes_leaves_every_view_and_worker_in_agreement(aligner, bundle):
+def test_any_run_of_changes_leaves_every_view_and_worker_in_agreement(aligner, bundle, monkeypatch):
+    monkeypatch.setattr("moalign.model.live.aligner.CHECKPOINT_CHANGES", 30)  # a restart uses one
     rng, known = random.Random(0), [id for own in largest(aligner, 3) for id in own[:4]]
     sides = {id: SIDES[aligner.entity(id).graph] for id in known}
     records, undos = {id: aligner.record(id) for id in known}, {}

@@ -14,17 +14,18 @@ from moalign.model.live.aligner import Aligner
 from moalign.model.live.errors import NotFoundError
 from moalign.model.live.model import Model
 from moalign.model.live.overlay import NEGLIGIBLE
+from moalign.model.readers.read import read_graphs
 from moalign.model.training.trainer import train
 
 LEFT, RIGHT = Side
 
 
 @pytest.fixture(scope="module")
-def sharing(trained_bundle, quick_settings):
+def sharing(sample_folder, trained_bundle, quick_settings):
     """A version that lets many left entities share a right one."""
     version = Model.open(trained_bundle, device="cpu").version
     settings = quick_settings.model_copy(update={"many_to_one": True, "steps": 5})
-    return train(version.graphs, version.seeds, settings, device="cpu")
+    return train(read_graphs([sample_folder]).graphs, version.seeds, settings, device="cpu")
 
 
 def matches(aligner, *ids):
@@ -149,8 +150,9 @@ def test_a_refused_entity_is_not_kept(aligner, bundle):
 
 @pytest.mark.parametrize("many_to_one", [False, True])
 def test_any_run_of_changes_leaves_every_view_and_worker_in_agreement(
-    bundle, sure, sharing, many_to_one
+    bundle, sure, sharing, many_to_one, monkeypatch
 ):
+    monkeypatch.setattr("moalign.model.live.aligner.CHECKPOINT_CHANGES", 25)  # a restart uses one
     if many_to_one:
         save(sharing, bundle)
     writer, follower = Aligner.open(bundle, "cpu"), Aligner.open(bundle, "cpu")
@@ -177,9 +179,9 @@ def test_any_run_of_changes_leaves_every_view_and_worker_in_agreement(
             writer.undo(decision.left, decision.right)
         check_agreement(writer, pools, many_to_one)
 
-    assert follower.is_stale
-    follower.refresh()
+    assert follower.is_stale and (bundle / "checkpoint.json").exists()
     with closing(Aligner.open(bundle, "cpu")) as restarted:
+        follower.refresh()
         for other in follower, restarted:
             # Copies of one record tie, and rounding in another batch may order them otherwise.
             assert_frame_equal(by_pair(other), by_pair(writer), abs_tol=1e-3)

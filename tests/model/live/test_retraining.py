@@ -9,6 +9,7 @@ from moalign.model.live.aligner import Aligner
 from moalign.model.live.changes import ABSORBED
 from moalign.model.live.model import Model
 from moalign.model.live.retraining import with_journal
+from moalign.model.readers.read import read_graphs
 from moalign.model.training.trainer import train
 
 NO_PAIRS = np.empty((0, 2), int)
@@ -35,7 +36,9 @@ def test_a_version_trained_beside_another_journal_hides_no_change(aligner):
     ).has("new")
 
 
-def test_changes_become_data_and_outlive_the_version(bundle, aligner, sure, seed, quick_settings):
+def test_changes_become_data_and_outlive_the_version(
+    bundle, aligner, sure, seed, quick_settings, sample_folder
+):
     old, (gone, widow), refused, odd = aligner.version, sure[0], sure[1], (sure[2][0], seed[1])
     aligner.add(Side.LEFT, "new", aligner.record(gone))
     aligner.remove(gone)
@@ -47,7 +50,7 @@ def test_changes_become_data_and_outlive_the_version(bundle, aligner, sure, seed
     for left, _ in sure[4::10]:
         aligner.remove(left)
 
-    given = with_journal(bundle, old.graphs, old.seeds, NO_PAIRS)
+    given = with_journal(bundle, read_graphs([sample_folder]).graphs, old.seeds, NO_PAIRS)
     assert named(given.graphs, given.certain) == {odd}
     assert named(given.graphs, given.forbidden) == {refused}
     assert named(given.graphs, given.seeds) == named(old.graphs, old.seeds) - {seed}

@@ -1,0 +1,139 @@
+"""The pairs most worth a person's verdict, and what a random sample of the links has shown."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+import numpy as np
+import polars as pl
+
+from moalign.index.journal import JournalError
+from moalign.model.graph.graph import Graph
+from moalign.model.graph.sides import Side
+from moalign.model.live.aligner import Aligner
+from moalign.model.live.fingerprints import hashed
+from moalign.model.live.results import Audit, Question, Queue, Reason
+from moalign.model.training.estimates import wilson
+
+DOUBLING = 4  # the logarithm of the 54 neighbours that double a verdict's use
+WORTHWHILE = 0.02  # the chance of being wrong, from which a pair counts as waiting
+SAMPLED = 5  # one pair in so many is a random link
+LONGEST_GAP = 2  # unjudged links in a row, after which judged ones were no longer drawn by chance
+CLAIM_SECONDS = 15 * 60  # after a reviewer last asked, their pairs go to others
+
+
+def queue(aligner: Aligner, limit: int, by: str | None = None) -> Queue:
+    """No entity comes twice. With a reviewer's name, the pairs are kept from other reviewers."""
+    revision, verdicts = aligner.revision, _verdicts(aligner)
+    doubts, best, sample = (
+        _doubted_seeds(aligner, verdicts),
+        _by_usefulness(aligner),
+        _sample(aligner),
+    )
+    sides = ("left", "left") if aligner.version.pool else ("left", "right")
+    pairs: list[Question] = []
+
+    def choose(held: set[str]) -> set[str]:
+        taken, pairs[:] = set(held), []
+
+        def free(questions: Iterator[Question]) -> Iterator[Question]:
+            for each in questions:
+                if taken.isdisjoint(
+                    ends := (f"{sides[0]} {each.left}", f"{sides[1]} {each.right}")
+                ):
+                    taken.update(ends)
+                    yield each
+
+        turns = [(len(verdicts) + place) % SAMPLED == 0 for place in range(1, limit + 1)]
+        unjudged = (q for q in _questions(sample, "sample") if _is_open(aligner, q, verdicts))
+        random = iter([*islice(free(unjudged), sum(turns))])  # first, so that none is passed over
+        useful = free(chain(doubts, _questions(best, "informative")))
+        for is_random in turns:
+            pairs.extend(islice(chain(random, useful) if is_random else chain(useful, random), 1))
+        return taken - held
+
+    is_claimed = False
+    with suppress(JournalError):  # where it cannot be written, nobody can judge either
+        if by:
+            aligner.journal.claim(by, choose, CLAIM_SECONDS)
+            is_claimed = True
+    if not is_claimed:
+        choose(set())
+    remaining = len(doubts) + best.filter(pl.col("use") >= WORTHWHILE).height
+    return Queue(pairs, remaining, _audit(sample, verdicts), revision)
+
+
+def audit(aligner: Aligner) -> Audit:
+    return _audit(_sample(aligner), _verdicts(aligner))
+
+
+def open_pairs(aligner: Aligner) -> pl.DataFrame:
+    """Each left entity's best candidate, unless a seed or a decision has settled it."""
+    return aligner.links(top=1).filter(pl.col("source").fill_null("model") == "model")
+
+
+def usefulness(probability: pl.Series, accepted: pl.Series, degree: pl.Series) -> pl.Series:
+    """The chance that the model has a pair wrong, raised by the neighbours that lean on it."""
+    wrong = (accepted.cast(pl.Float64) - probability).abs()
+    return wrong * (1 + degree.log1p() / DOUBLING)
+
+
+def _by_usefulness(aligner: Aligner) -> pl.DataFrame:
+    best = open_pairs(aligner).filter(pl.col("probability") > 0)
+    left, right = aligner.version.graphs
+    degree = np.minimum(_degrees(left, best["left_id"]), _degrees(right, best["right_id"]))
+    use = usefulness(best["probability"], best["accepted"], pl.Series(degree))
+    return best.with_columns(use=use).sort("use", "left_id", descending=[True, False])
+
+
+def _sample(aligner: Aligner) -> pl.DataFrame:
+    """The links that training found, in an order that is random, and the same for everyone."""
+    links = aligner.trained_links().filter(source="model")
+    order = links.select(pl.struct("left_id", "right_id").hash(int(hashed(aligner.version.id), 16)))
+    return links[order.to_series().arg_sort()]
+
+
+def _audit(sample: pl.DataFrame, verdicts: dict[tuple[str, str], str]) -> Audit:
+    found, gap = [], 0
+    for pair in sample.select("left_id", "right_id").iter_rows():
+        gap = 0 if pair in verdicts else gap + 1
+        if gap >= LONGEST_GAP:
+            break
+        found += [verdicts[pair] == "same"] if pair in verdicts else []
+    if not found:
+        return Audit(0, 0, None, None)
+    share = sum(found) / len(found)
+    return Audit(len(found), sum(found), share, wilson(share, len(found)))
+
+
+def _verdicts(aligner: Aligner) -> dict[tuple[str, str], str]:
+    across = (c for c in aligner.verdicts() if c.kind == "decision" or aligner.version.pool)
+    return {(change.first, change.second): str(change.value) for change in across}
+
+
+def _is_open(aligner: Aligner, pair: Question, verdicts: dict[tuple[str, str], str]) -> bool:
+    is_whole = aligner.has(pair.left, Side.LEFT) and aligner.has(pair.right, Side.RIGHT)
+    return is_whole and (pair.left, pair.right) not in verdicts
+
+
+def _questions(pairs: pl.DataFrame, reason: Reason) -> Iterator[Question]:
+    columns = pairs.select("left_id", "right_id", "left_label", "right_label", "probability")
+    for left, right, left_label, right_label, probability in columns.iter_rows():
+        yield Question(left, right, left_label, right_label, probability, reason)
+
+
+def _doubted_seeds(aligner: Aligner, verdicts: dict[tuple[str, str], str]) -> list[Question]:
+    def question(left: str, right: str, probability: float) -> Question:
+        labels = aligner.label(left, Side.LEFT), aligner.label(right, Side.RIGHT)
+        return Question(left, right, *labels, probability, "doubtful_seed")
+
+    seeds = (
+        question(s.left, s.right, s.probability) for s in aligner.version.summary.doubtful_seeds
+    )
+    return [seed for seed in seeds if _is_open(aligner, seed, verdicts)]
+
+
+def _degrees(graph: Graph, ids: pl.Series) -> pl.Series:
+    ends = graph.edges.select("head", "tail").to_numpy().ravel()
+    # An entity added since training has number -1, which lands on the spare count of zero.
+    return pl.Series(np.bincount(ends, minlength=len(graph) + 1)[graph.numbers(ids)])
