@@ -4,6 +4,7 @@ A decision comes first, then a link from training, then one made since. Whoever 
 and no longer has the choices that training saw, is rescored on its own candidates.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
 
@@ -17,13 +18,14 @@ from moalign.model.live.trained import Scores
 from moalign.model.resolution.assignment import propagate
 
 RIVALS = 5  # the most candidates that a change is followed to, which bounds its cost
+FAINT = math.log(NEGLIGIBLE)  # log-odds that no rescoring can make more of
 
 
 def affected(live: Overlay, ends: Sequence[Key]) -> list[Key]:
     """The entities whose links a change to `ends` can move: they, their rivals, and partners."""
     group = list(ends)
     for key in ends:
-        group += [(key[0].other, id) for id in _plausible(live.rivals(key))]
+        group += [(key[0].other, id) for id in _plausible(live.rivals(key, 0))]
     seen = dict.fromkeys(group)
     for key in (group := list(seen)):  # it grows as we go
         for other in ((key[0].other, id) for id in _tied_to(live, key)):
@@ -57,7 +59,7 @@ def relink(
 
     live.touched.update(group)
     for key in (key for key in present if key not in kept):
-        for id in live.rivals(key):
+        for id in live.rivals(key, FAINT):
             if (key[0].other, id) not in kept:
                 live.rescored.pop(pair_of(key, id), None)
 
@@ -115,9 +117,17 @@ def _is_disturbed(live: Overlay, key: Key) -> bool:
     """Whether an entity without a partner has other choices than training gave it."""
     if key in live.added or live.trained.partner(key) is not None:
         return True
-    rivals = _plausible(live.scores(key))
+    rivals = _plausible(_open_to(live, key, 0))
     keys = ((key[0].other, id) for id in rivals)
-    return rivals != _plausible(live.trained.scores(key)) or any(map(live.has_moved, keys))
+    return rivals != _plausible(live.trained.scores(key, above=0)) or any(map(live.has_moved, keys))
+
+
+def _open_to(live: Overlay, key: Key, above: float) -> Scores:
+    """Its candidates, but for one whose `same` was taken back: training never weighed that."""
+    found = live.candidates(key, above=above)
+    if not live.withdrawn or key in live.added:
+        return found
+    return {id: s for id, s in found.items() if ends_of(pair_of(key, id)) not in live.withdrawn}
 
 
 def _contenders(live: Overlay, key: Key) -> dict[Pair, float]:
@@ -130,7 +140,7 @@ def _contenders(live: Overlay, key: Key) -> dict[Pair, float]:
         pair_of(key, id): live.claim(
             (side, id), score, live.added[key].placement if is_added else None
         )
-        for id, score in live.scores(key).items()
+        for id, score in _open_to(live, key, FAINT).items()
         if is_added or live.is_free((side, id))
     }
 
@@ -141,14 +151,14 @@ def _rescore(live: Overlay, key: Key) -> dict[Pair, float]:
         return {}
     pairs = dict(own)
     if key not in live.added:  # others may want its candidates more
-        for id in _plausible(live.scores(key)):
+        for id in _plausible(_open_to(live, key, 0)):
             if pair_of(key, id) in own:
                 pairs |= _contenders(live, (key[0].other, id))
     left, right = (_numbered(ids) for ids in zip(*pairs, strict=True))
     log_odds = np.array(list(pairs.values()))
     shares = propagate(left, right, log_odds).tolist()
     probability = dict(zip(own, shares, strict=False))  # its own pairs come first
-    for id, first in live.rivals(key).items():
+    for id, first in live.rivals(key, FAINT).items():
         pair = pair_of(key, id)
         if pair in own and max(probability[pair], first.probability) > NEGLIGIBLE:
             live.rescored[pair] = probability[pair]

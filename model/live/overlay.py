@@ -172,9 +172,13 @@ class Overlay:
         self.touched.add(key)
         self.touched.update((side, id) for id, score in rivals.items() if score.probability > above)
 
-    def rivals(self, key: Key) -> Scores:
+    def rivals(self, key: Key, above: float | None = None) -> Scores:
         """Every candidate that an entity has had, with its first score."""
-        return self.trained.scores(key) | self.added_scores.get(key, {})
+        return self.trained.scores(key, None, above) | self._added_scores(key, above)
+
+    def _added_scores(self, key: Key, above: float | None) -> Scores:
+        scores = self.added_scores.get(key, {})
+        return scores if above is None else {k: s for k, s in scores.items() if s.log_odds > above}
 
     def claim(self, key: Key, score: Score, new: Placement | None) -> float:
         """A new entity's log-odds on a candidate. On a taken one, they are those of a duplicate."""
@@ -205,12 +209,12 @@ class Overlay:
         order = sorted(scores, key=lambda id: (id != partner, -merit[id]))
         return {id: scores[id] for id in order[:limit]}
 
-    def candidates(self, key: Key, limit: int | None = None) -> Scores:
+    def candidates(self, key: Key, limit: int | None = None, above: float | None = None) -> Scores:
         """Those that still exist and were not judged different, with their first scores."""
         side = self.opposite(key[0])
-        trained = {} if key in self.changed else self.trained.scores(key, limit)
+        trained = {} if key in self.changed else self.trained.scores(key, limit, above)
         scores = {id: score for id, score in trained.items() if (side, id) not in self.changed}
-        scores |= self.added_scores.get(key, {})
+        scores |= self._added_scores(key, above)
         for own, id in self.verdicts.judged(key, "different"):
             if own is side:
                 scores.pop(id, None)

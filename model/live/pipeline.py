@@ -49,6 +49,7 @@ def run(
             task.seeds,
             settings,
             certain=task.certain,
+            confirmed=task.confirmed,
             forbidden=task.forbidden,
             within=task.within,
             pool=inputs.pool,

@@ -1,6 +1,6 @@
 """The pairs most worth a person's verdict, and what a random sample of the links has shown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -15,6 +15,7 @@ from moalign.model.live.fingerprints import hashed
 from moalign.model.live.results import Audit, Question, Queue, Reason
 from moalign.model.training.estimates import wilson
 
+RIVALS = 3  # of each left entity
 DOUBLING = 4  # the logarithm of the 54 neighbours that double a verdict's use
 WORTHWHILE = 0.02  # the chance of being wrong, from which a pair counts as waiting
 SAMPLED = 5  # one pair in so many is a random link
@@ -59,7 +60,7 @@ def queue(aligner: Aligner, limit: int, by: str | None = None) -> Queue:
             is_claimed = True
     if not is_claimed:
         choose(set())
-    remaining = len(doubts) + best.filter(pl.col("use") >= WORTHWHILE).height
+    remaining = len(doubts) + best.filter(pl.col("use") >= WORTHWHILE)["left_id"].n_unique()
     return Queue(pairs, remaining, _audit(sample, verdicts), revision)
 
 
@@ -78,12 +79,31 @@ def usefulness(probability: pl.Series, accepted: pl.Series, degree: pl.Series) -
     return wrong * (1 + degree.log1p() / DOUBLING)
 
 
+def settled_beside(pairs: pl.DataFrame, sides: Sequence[Side]) -> pl.Series:
+    """By pair: how many rival pairs its verdict is expected to put right.
+
+    `same` ends its entities' other links. `different` leaves its probability to the best rival.
+    """
+    own, settled = pl.col("probability"), []
+    for end in (f"{side}_id" for side in sides):
+        linked = pl.col("accepted").sum().over(end) - pl.col("accepted").cast(pl.UInt32)
+        free = own * ~pl.col("accepted")
+        best, second = (
+            free.top_k(2).sort(descending=True).get(n, null_on_oob=True).over(end) for n in (0, 1)
+        )
+        rival = pl.when(free == best).then(second).otherwise(best).fill_null(0)
+        settled.append(own * linked + (2 * rival - (1 - own)).clip(lower_bound=0) * (linked == 0))
+    return pairs.select(pl.sum_horizontal(pl.lit(0.0) * own, *settled)).to_series()
+
+
 def _by_usefulness(aligner: Aligner) -> pl.DataFrame:
-    best = open_pairs(aligner).filter(pl.col("probability") > 0)
+    pairs = aligner.links(top=RIVALS).filter(pl.col("source").fill_null("model") == "model")
+    pairs = pairs.filter(pl.col("probability") > 0)
     left, right = aligner.version.graphs
-    degree = np.minimum(_degrees(left, best["left_id"]), _degrees(right, best["right_id"]))
-    use = usefulness(best["probability"], best["accepted"], pl.Series(degree))
-    return best.with_columns(use=use).sort("use", "left_id", descending=[True, False])
+    degree = np.minimum(_degrees(left, pairs["left_id"]), _degrees(right, pairs["right_id"]))
+    use = usefulness(pairs["probability"], pairs["accepted"], pl.Series(degree))
+    use += settled_beside(pairs, aligner.version.duplicates.single)
+    return pairs.with_columns(use=use).sort("use", "left_id", descending=[True, False])
 
 
 def _sample(aligner: Aligner) -> pl.DataFrame:

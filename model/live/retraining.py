@@ -34,6 +34,7 @@ class TrainingInput:
     graphs: tuple[Graph, Graph]
     seeds: Ints
     certain: Ints
+    confirmed: Ints = field(default_factory=no_pairs)
     forbidden: Ints = field(default_factory=no_pairs)
     hashes: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -130,6 +131,7 @@ def with_journal(
         graphs=new,
         seeds=kept_seeds,
         certain=certain,
+        confirmed=same,
         forbidden=forbidden,
         hashes=hashes,
         notes=tuple(notes),

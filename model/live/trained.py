@@ -88,12 +88,14 @@ class Trained:
         ranking = self.version.ranking
         return int((ranking.probability[ranking.rows(key[0], number)] > probability).sum())
 
-    def scores(self, key: Key, limit: int | None = None) -> Scores:
-        """An entity's candidates, best first."""
+    def scores(self, key: Key, limit: int | None = None, above: float | None = None) -> Scores:
+        """An entity's candidates, best first; perhaps only those `above` some log-odds."""
         if (number := self.number(key)) is None:
             return {}
         side, ranking = key[0], self.version.ranking
         rows = ranking.rows(side, number, limit)
+        if above is not None:
+            rows = np.r_[rows][ranking.log_odds[rows] > above]
         others, ids = (ranking.left if side else ranking.right)[rows], self.ids[1 - side]
         columns = ranking.probability[rows], ranking.similarity[rows], ranking.log_odds[rows]
         scores = map(Score, *(column.tolist() for column in columns))

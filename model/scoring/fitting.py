@@ -1,7 +1,7 @@
 """Adapt the scorer to the labels' questions, against a pull toward the general scorer."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -27,6 +27,15 @@ RATIO_SPREAD = 2  # small, so that many labels can overrule the general ratio in
 LEAST_SPREAD = 0.05  # of a feature, so that one which barely varies is not blown up
 LARGEST_LOG_ODDS = 60  # whose odds can still be summed
 SLIP = 0.002  # the chance that a seed is plain wrong, which bounds what one of them can cost
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Pairs that people have given a verdict on."""
+
+    matrix: Floats
+    scores: Scores
+    is_same: Bools
 
 
 def extended(
@@ -62,12 +71,21 @@ def fitted(
     steps: int,
     device: str,
     seed: int,
+    judged: Judged | None = None,
 ) -> Scorer:
     """`scores` are the rows' so far. `shares` is, by side, the share of entities with a partner."""
     questions, stands_for = questions.sample(scores.log_odds(), seed)
     used, pair = np.unique(questions.pair, return_inverse=True)
     loss = _Loss(replace(questions, pair=pair), stands_for, shares, device)
-    return _descended(scorer, matrix[used], scores[used], loss, steps, device, seed)
+    if judged is None:
+        return _descended(scorer, matrix[used], scores[used], loss, steps, device, seed)
+    by_verdicts = _pair_loss(judged.is_same, np.ones(len(judged.is_same), np.float32), device)
+
+    def both(log_odds: Tensor) -> Tensor:
+        return loss(log_odds[: len(used)]) + by_verdicts(log_odds[len(used) :])
+
+    rows = np.r_[matrix[used], judged.matrix], scores[used].beside(judged.scores)
+    return _descended(scorer, *rows, both, steps, device, seed)
 
 
 def fitted_to_pairs(
@@ -81,12 +99,13 @@ def fitted_to_pairs(
     seed: int,
 ) -> Scorer:
     """Where candidates are no rivals, each pair is a question of its own."""
-    sign, worth = (tensor(a[:, None]).to(device) for a in (np.where(is_same, -1, 1), weights))
-
-    def loss(log_odds: Tensor) -> Tensor:
-        return (torch.nn.functional.softplus(sign * log_odds) * worth).sum()
-
+    loss = _pair_loss(is_same, weights, device)
     return _descended(scorer, matrix, scores, loss, steps, device, seed)
+
+
+def _pair_loss(is_same: Bools, weights: Floats, device: str) -> Callable[[Tensor], Tensor]:
+    sign, worth = (tensor(a[:, None]).to(device) for a in (np.where(is_same, -1, 1), weights))
+    return lambda log_odds: (torch.nn.functional.softplus(sign * log_odds) * worth).sum()
 
 
 def _descended(

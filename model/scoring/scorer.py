@@ -34,6 +34,11 @@ class Scores:
     def __getitem__(self, rows: Ints | Bools) -> "Scores":
         return Scores(self.adapted[rows], self.ratio[rows], self.ceiling[rows])
 
+    def beside(self, other: "Scores") -> "Scores":
+        return Scores(
+            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
     def log_odds(self, shift: float = 0.0) -> Floats:
         return capped(self.adapted + np.float32(shift), self.ceiling)
 

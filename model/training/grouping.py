@@ -13,6 +13,7 @@ from moalign.model.scoring.fitting import extended, fitted_to_pairs
 from moalign.model.scoring.holdout import Holdout
 from moalign.model.scoring.odds import chance_of, log_odds_of, odds_of
 from moalign.model.scoring.scorer import Scores, capped
+from moalign.model.training import verdicts
 from moalign.model.training.blocks import Candidates, Context
 from moalign.model.training.candidates import KEYED, NEAREST, BothWays, NearPairs, ends_of
 from moalign.model.training.constraints import grouped
@@ -151,6 +152,12 @@ def _taught(task: Task, state: State, context: Context, found: Candidates, plan:
     scorer, ratio = scorer.shifted(state.prior), scorer.ratios(matrix, device)
     scores = Scores(ratio + state.prior, ratio, ceiling)
     weights *= min(1, MERGE_WORTH * merges / weights[is_same].sum())
+    if judged := verdicts.judged(task, context, scorer):
+        matrix, scores = np.r_[matrix, judged.matrix], scores.beside(judged.scores)
+        is_same, weights = (
+            np.r_[is_same, judged.is_same],
+            np.r_[weights, np.ones(len(judged.matrix))],
+        )
     scorer = fitted_to_pairs(scorer, matrix, scores, is_same, weights, FIRST_STEPS, device, seed)
     return replace(state, scorer=scorer, is_adapted=True)
 

@@ -17,6 +17,7 @@ from moalign.model.scoring import label_noise
 from moalign.model.scoring.fitting import extended, fitted
 from moalign.model.scoring.holdout import Holdout
 from moalign.model.scoring.scorer import Scorer, Scores, capped
+from moalign.model.training import verdicts
 from moalign.model.training.blocks import Candidates, Context
 from moalign.model.training.candidates import BothWays, NearPairs, candidates
 from moalign.model.training.decided import SURE, Decided
@@ -192,6 +193,7 @@ def _scored(
     unlabelled = state.overlap.mean - len(holdout.links)
     shares = np.clip(unlabelled / others, *SHARE_LIMITS)
     ratio = scorer.ratios(matrix, device)
+    judged = verdicts.judged(task, context, scorer) if len(asked) else None
 
     def own(scorer: Scorer) -> Scores:
         adapted = holdout.blind(scorer.adapted(matrix, ratio, device), taught.pairs)
@@ -200,7 +202,9 @@ def _scored(
     if len(asked) and not before:
         scorer = scorer.shifted(overlap.prior_for(state.overlap.mean, sizes, duplicates))
         questions = holdout.questions(taught.pairs, [usable[asked].astype(np.float64)] * 2)
-        scorer = fitted(scorer, matrix, own(scorer), questions, shares, FIRST_STEPS, device, seed)
+        scorer = fitted(
+            scorer, matrix, own(scorer), questions, shares, FIRST_STEPS, device, seed, judged
+        )
 
     scored = context.score(found, rest, scorer, holdout, task.workers)
     scores = Scores(*(np.empty(len(found), part.dtype) for part in vars(scored.scores).values()))
@@ -210,7 +214,9 @@ def _scored(
     if len(asked):
         free = Assignment.of(*found.pairs, scores.log_odds(), usable, duplicates).free
         questions = holdout.questions(taught.pairs, [side[asked] for side in free])
-        scorer = fitted(scorer, matrix, scores[asked], questions, shares, LATER_STEPS, device, seed)
+        scorer = fitted(
+            scorer, matrix, scores[asked], questions, shares, LATER_STEPS, device, seed, judged
+        )
         scores.adapted[asked] = own(scorer).adapted
         for rows, kept in scored.hopeful:
             scores.adapted[rows] = scorer.adapted(kept, scores.ratio[rows], device).mean(axis=1)

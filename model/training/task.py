@@ -53,6 +53,7 @@ class Task:
     forbidden: Ints  # sorted keys of pairs
     settings: Settings
     device: str
+    confirmed: Ints = field(default_factory=no_pairs)  # the seeds that a reviewer decided
     duplicates: Duplicates = ONE_TO_ONE
     within: Within = field(default_factory=Within)
     progress: Progress = silent
@@ -177,7 +178,7 @@ class Task:
 
     def held_out(self, share: float, most: int) -> Bools:
         """By seed: a random choice among those whose entities are alignable and in no other."""
-        usable = np.ones(len(self.seeds), bool)
+        usable = ~np.isin(pack(*self.seeds.T), pack(*self.confirmed.T))  # they are no fair sample
         for side in Side:
             entity = self.seeds[:, side]
             usable &= self.alignable[side][entity]

@@ -42,6 +42,7 @@ def train(
     settings: Settings,
     *,
     certain: Ints | None = None,
+    confirmed: Ints | None = None,
     forbidden: Ints | None = None,
     within: Within | None = None,
     pool: Pool | None = None,
@@ -53,6 +54,7 @@ def train(
     general: Network | None = None,
 ) -> Predictor:
     """Pairs are [pairs, 2]. `certain` ones are seeds never doubted; `forbidden` never link.
+    Those `confirmed` are the certain ones that a reviewer decided.
 
     A `pool` is given as both graphs. `within` has the decisions within one of two graphs.
     `general` stands in for the general scorer's shipped weights.
@@ -75,6 +77,7 @@ def train(
     )
     task = replace(
         task,
+        confirmed=no_pairs() if confirmed is None else confirmed,
         within=within or task.within,
         progress=progress,
         workers=cluster or Threads(),
