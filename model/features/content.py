@@ -50,6 +50,11 @@ class Content:
     thumbnails: pl.DataFrame  # entity, picture
     broken: dict[int, str]  # by row of `Graph.pictures`: why it could not be read
 
+    def halved(self) -> Self:
+        """In the precision that a bundle keeps."""
+        items = {k: replace(v, vectors=v.vectors.astype(np.float16)) for k, v in self.items.items()}
+        return replace(self, items=items)
+
 
 @dataclass(frozen=True)
 class Sources:

@@ -16,7 +16,7 @@ from moalign.model.resolution.groups import Groups
 from moalign.model.scoring.holdout import Holdout
 from moalign.model.scoring.scorer import Scorer, Scores
 
-BLOCK = 100_000  # pairs at a time
+BLOCK = 50_000  # pairs at a time
 HOPELESS = -9.0  # log-odds from which one more fit of the scorer brings no pair back
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from moalign.model.compute.adam import Adam
 from moalign.model.compute.arrays import Floats, Ints
-from moalign.model.compute.devices import mixed_precision
+from moalign.model.compute.devices import mixed_precision, release_memory
 from moalign.model.compute.progress import Progress
 from moalign.model.compute.workers import blocks
 from moalign.model.encoder.encoder import Encoder, run, untrained
@@ -21,7 +21,7 @@ from moalign.model.features.profiles import Profiles
 from moalign.model.graph.sides import Side, both
 from moalign.model.training.task import Task
 
-BLOCK = 20_000  # entities whose tokens are held at a time
+BLOCK = 1500  # entities whose tokens are held at a time
 FIRST_SHARPNESS = 2.7  # its logarithm: the usual temperature of InfoNCE, 0.07. It is learned
 
 
@@ -49,7 +49,10 @@ def train_encoder(
         learned = tuple(table.detach().half().cpu().numpy() for table in codes)
         grounding = replace(grounding, content=learned)
     encoder = Encoder(settings, grounding, weights)
-    return encoder, [_encoded(task, encoder, side, own[side]) for side in Side]
+    del inputs
+    release_memory()
+    encoded = [_encoded(task, encoder, side, own[side]) for side in task.nodes.sides]
+    return encoder, [encoded[0], encoded[-1]]
 
 
 def _encoded(task: Task, encoder: Encoder, side: Side, own: Floats) -> Floats:
@@ -61,7 +64,9 @@ def _encoded(task: Task, encoder: Encoder, side: Side, own: Floats) -> Floats:
     found = task.workers.map(_encode, (encoder, side, task.device), parts)
     for span, block in zip(spans, found, strict=True):
         vectors[span] = block
-        task.progress(f"Encoding the {side} graph", span.stop, count)
+        task.progress(
+            "Encoding" if task.is_pooled else f"Encoding the {side} graph", span.stop, count
+        )
     return vectors
 
 

@@ -32,6 +32,7 @@ MOST_HELD = 1500  # more teach the scorer nothing new
 ENOUGH_HELD = 40  # with fewer, the scorer also learns from links that it found itself
 FEWEST_LABELS = 12  # fewer would teach the scorer only their own accidents
 MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by heart
+MOST_IN_CLUSTERS = 5000  # links: those of one cluster say much the same
 FEWEST_STEPS = 0.2  # of those that the settings ask for
 LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
@@ -93,14 +94,17 @@ def self_train(task: Task, state: State) -> Outcome:
 def _clustered(task: Task, state: State) -> Outcome:
     """Where both graphs hold duplicates, candidates are no rivals, and rounds decide clusters."""
     plans = schedule(task.settings.rounds, max(task.sizes))
-    del plans[-2]  # no seeds were held out, so none return
-    for number, plan in enumerate(plans[1:], 1):
+    for number, plan in enumerate(plans):
+        if number in (0, len(plans) - 2):  # no seeds were held out, so none return
+            continue
         task.progress("Matching", number, len(plans))
         if plan.teaches:
             state = learn(task, state, replace(plan, hubness=True))
         if plan.encodes:
             state, encoder, encoded = _with_encoder(task, state, task.seeds)
+        release_memory()
         state = regroup(task, state, plan)
+        release_memory()
     task.progress("Matching", len(plans), len(plans))
 
     assert state.groups
@@ -161,6 +165,8 @@ def _with_encoder(task: Task, state: State, pinned: Ints) -> tuple[State, Encode
     links = links if len(links) else task.seeds
     anchors = np.arange(task.sizes[0]).repeat(2).reshape(-1, 2) if task.is_pooled else links
     grounding, own = ground(task, comparer, anchors)
+    if all(task.duplicates):
+        links = links[:: len(links) // MOST_IN_CLUSTERS + 1]
     steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, FEWEST_STEPS, 1))
     settings = task.settings.model_copy(update={"steps": steps})
     encoder, encoded = train_encoder(replace(task, settings=settings), grounding, own, links)

@@ -66,14 +66,15 @@ def trained(task: Task, contents: Sequence[Content]) -> tuple[Task, Outcome]:
 
 def _in_pool(task: Task) -> tuple[Task, Outcome]:
     stated, source = task.settings.stated_duplicates, task.within.source
-    begun, clean = first_round(task), np.unique(source[source >= 0]).tolist()
+    begun = [first_round(task)]  # popped, so that the rounds can free it
+    clean = np.unique(source[source >= 0]).tolist()
     if stated == "all" or len(clean) == 1:
         clean = []
     elif stated == "auto":
         same = source[task.seeds]
-        clean = np.setdiff1d(sources_without_duplicates(task, begun), same[np.equal(*same.T)])
+        clean = np.setdiff1d(sources_without_duplicates(task, begun[0]), same[np.equal(*same.T)])
     task = replace(task, within=replace(task.within, without_duplicates=tuple(map(int, clean))))
-    return task, self_train(task, begun)
+    return task, self_train(task, begun.pop())
 
 
 def _is_lookup_with_repeats(task: Task, contents: Sequence[Content], side: Side) -> bool:

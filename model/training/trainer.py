@@ -18,7 +18,7 @@ from moalign.model.features.content import Content, Embedder, Sources, given_ite
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.original import Original
 from moalign.model.graph.pool import Pool
-from moalign.model.graph.sides import Side, both
+from moalign.model.graph.sides import Side
 from moalign.model.inference.learned import Learned
 from moalign.model.inference.predictor import Predictor
 from moalign.model.inference.version import Version
@@ -72,6 +72,7 @@ def train(
     embedder = Embedder(sources, device)
     contents = [embedder(graph, progress, cluster=cluster) for graph in graphs[: 1 if pool else 2]]
     contents *= 2 if pool else 1
+    del embedder  # its models take half a gigabyte
     task = task_of(graphs, contents, settings, device, pool).given(
         seeds, *(no_pairs() if pairs is None else pairs for pairs in (certain, forbidden))
     )
@@ -83,6 +84,8 @@ def train(
         workers=cluster or Threads(),
         general=general or shipped(),
     )
+    contents = [content.halved() for content in contents[: len(task.nodes.sides)]]
+    contents *= 2 if pool else 1
     release_memory()
     task, outcome = trained(task, contents)
     assert outcome.groups
@@ -128,12 +131,13 @@ def task_of(
 def learned_from(task: Task, outcome: Outcome, version: Version) -> Learned:
     """All that new entities need, beside the `version`'s links."""
     _release_anchors(task, outcome, version)
-    blockers = both(lambda side: _blocker(outcome, side))
+    sides = [Side.RIGHT] if task.is_pooled else Side  # in a pool, only that one is searched
+    blockers = [_blocker(outcome, s).indexed(task.alignable[s], task.effort) for s in sides]
     return Learned(
         vocabulary=task.vocabulary,
         encoder=outcome.encoder,
         encoded=tuple(outcome.encoded),
-        blockers=tuple(blockers[s].indexed(task.alignable[s], task.effort) for s in Side),
+        blockers=(blockers[0], blockers[-1]),
         matcher=outcome.matcher,
         softmax=outcome.softmax,
     )
