@@ -47,7 +47,7 @@ def _moalign(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Find the entities that are the same, across knowledge graphs or tables, or within one."""
+    """Find the entities that are the same, in knowledge graphs or tables."""
 
 
 def main() -> None:

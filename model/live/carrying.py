@@ -133,7 +133,7 @@ class Carrier:
         if prints and prints[0]:
             new = self._follower.find(old, prints[0])
             new = new if new and self._follower.is_unchanged(new, prints[0]) else None
-        elif self._in_files(new):
+        elif self._in_files(new) and new not in self._carried.removed:
             new = None if prints else self._by_id(old)
         if new is None or not (record := record_in(entry.row)):
             self._carried.outdated.append(old[1])

@@ -67,10 +67,10 @@ def erase(bundle: Path, ids: Sequence[str], side: Side | None) -> int:
             contents = owned_part(version)
             return replace(contents, manifest={**contents.manifest, DERIVED: None})
 
-        rewrite_versions(bundle, changed)
         journal.rewrite(
             [_blank(row) if row.position in about else _scrubbed(row, gone) for row in rows]
         )
+        rewrite_versions(bundle, changed)  # last: until then, they say who the targets are
     return len({(row.first, row.second) for row in about.values() if row.kind != "entity"})
 
 

@@ -4,7 +4,6 @@ A decision comes first, then a link from training, then one made since. Whoever 
 and no longer has the choices that training saw, is rescored on its own candidates.
 """
 
-import math
 from collections.abc import Iterable, Sequence
 from heapq import nlargest
 
@@ -18,7 +17,7 @@ from moalign.model.live.trained import Scores
 from moalign.model.resolution.assignment import propagate
 
 RIVALS = 5  # the most candidates that a change is followed to, which bounds its cost
-FAINT = math.log(NEGLIGIBLE)  # log-odds that no rescoring can make more of
+FAINT = -16.0  # log-odds that change no rival's probability in single precision
 
 
 def affected(live: Overlay, ends: Sequence[Key]) -> list[Key]:

@@ -52,9 +52,7 @@ def read_seeds(
 ) -> Seeds:
     """By `originals`, rows that had no id can be named by their numbers."""
     reading = Reading(options)
-    ids = [(originals[side].rows["id"], graphs[side].entities["id"]) for side in Side]
-    left, right = (rows if len(rows) == len(own) else own for rows, own in ids)
-    known = left, right
+    known = _ids_in_order(graphs[0], originals[0]), _ids_in_order(graphs[1], originals[1])
     rows, sides_named = None if path in options.frames else read_mappings(path, reading), True
     if rows is None:
         rows, sides_named = _read_columns(path, known, reading)
@@ -76,6 +74,12 @@ def read_seeds(
     pairs = np.stack([graphs[0].numbers(found["left"]), graphs[1].numbers(found["right"])], 1)
     pairs = np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1) if is_pooled else pairs
     return Seeds(np.unique(pairs, axis=0), tuple(reading.notes), reading.hashes)
+
+
+def _ids_in_order(graph: Graph, original: Original) -> pl.Series:
+    """That of its table's rows, if they are its entities."""
+    own, rows = graph.entities["id"], original.rows["id"]
+    return rows if rows.sort().equals(own.sort()) else own
 
 
 def _read_columns(path: Path, known: Known, reading: Reading) -> tuple[pl.DataFrame, bool]:

@@ -32,6 +32,7 @@ FEWEST_MERGES = 12  # fewer would teach the scorer only their own accidents
 MOST_LABELS = 20_000  # pairs
 EASY_FOR, EASY_AGAINST = 4.0, -6.0  # log-odds beyond which a pair is only sampled
 EASY_CHANCE = 0.15
+SLIP = 0.05  # a verdict that the general scorer finds less likely than this counts for less
 MERGE_WORTH = 0.5  # labels for each merge, since a cluster's pairs are not independent
 
 
@@ -153,10 +154,13 @@ def _taught(task: Task, state: State, context: Context, found: Candidates, plan:
     scores = Scores(ratio + state.prior, ratio, ceiling)
     weights *= min(1, MERGE_WORTH * merges / weights[is_same].sum())
     if judged := verdicts.judged(task, context, scorer):
+        # People also split and merge for reasons that the data does not show, many pairs at a time.
+        same = chance_of(odds_of(judged.scores.log_odds(state.prior)))
+        expected = np.where(judged.is_same, same, 1 - same)
         matrix, scores = np.r_[matrix, judged.matrix], scores.beside(judged.scores)
         is_same, weights = (
             np.r_[is_same, judged.is_same],
-            np.r_[weights, np.ones(len(judged.matrix))],
+            np.r_[weights, expected / (expected + SLIP)],
         )
     scorer = fitted_to_pairs(scorer, matrix, scores, is_same, weights, FIRST_STEPS, device, seed)
     return replace(state, scorer=scorer, is_adapted=True)

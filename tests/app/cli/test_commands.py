@@ -51,7 +51,7 @@ def test_help_lists_the_commands_without_loading_a_heavy_library():
         output, imports = child.communicate()
 
     commands = re.findall(r"^  ([a-z]+) ", output, re.MULTILINE)
-    assert commands == ["demo", "inspect", "train", "evaluate", "export", "serve"]
+    assert commands == ["demo", "inspect", "train", "evaluate", "export", "diff", "erase", "serve"]
     loaded = {line.split()[-1] for line in imports.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"torch", "numpy", "polars", "faiss", "fastapi", "pydantic", "httpx"}
@@ -72,7 +72,10 @@ def test_train_then_evaluate(moalign, sample_folder, gold_links, tmp_path):
     )
 
     assert status == 0
-    assert re.search(r"Entities +300 left, 300 right\nLinks +\d+ found, beside 72 seeds", summary)
+    assert re.search(
+        r"Entities +300 left, 300 right\nDuplicates.*\nLinks +\d+ found, beside 72 seeds",
+        summary,
+    )
     assert summary.endswith(f"Saved as version {current_version(out)} of {out}.\n")
     assert "Saving" in progress
 
@@ -129,7 +132,7 @@ def test_evaluate_and_train_apply_the_journal(moalign, bundle, sample_folder, go
         ("train SAMPLE --out new --preset best", 'no preset "best"'),
         ("train SAMPLE --out new --device abacus", "abacus"),
         ("train SAMPLE --out new --device cuda:99", "cuda:99|CUDA"),
-        ("train SAMPLE SAMPLE SAMPLE --out new", "Two graphs are needed"),
+        ("train SAMPLE SAMPLE SAMPLE --out new", "should hold one table"),
         ("evaluate . empty.tsv", "is not a bundle"),
         ("evaluate BUNDLE lost.tsv", "lost.tsv"),
         ("evaluate BUNDLE empty.tsv", "empty.tsv holds no pairs"),

@@ -9,7 +9,8 @@ def test_inspect_shows_counts_roles_samples_and_what_was_skipped(tmp_path, capsy
         'Countries\nid,name,type,area,flag\nat,Austria,State,"83,871.0 sq km",at.png\n'
     )
     (seeds := tmp_path / "s.csv").write_text("at,at\nde,at\n")
-    inspect([table, table], seeds=seeds)
+    (other := tmp_path / "o.csv").write_text("id,name\nat,Österreich\n")
+    inspect([table, other], seeds=seeds)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[1:3] == ["entities: 1, values: 2", "Types (1): State 1"]
     assert "id id 1 at" in lines

@@ -15,7 +15,7 @@ def read(text):
     return pl.read_csv(io.StringIO(text), separator="\t", infer_schema=False)
 
 
-def test_a_list_is_deduplicated_exported_evaluated_and_compared(moalign, tmp_path):
+def test_a_list_is_deduplicated_exported_evaluated_compared_and_erased_from(moalign, tmp_path):
     (table,), true = lists(Recipe("firms"), 80, 0.5, 1, seed=1)
     path, bundle, clusters = tmp_path / "Firms.csv", tmp_path / "bundle", tmp_path / "clusters.csv"
     table.head(120).write_csv(path)
@@ -54,3 +54,7 @@ def test_a_list_is_deduplicated_exported_evaluated_and_compared(moalign, tmp_pat
         assert set(found.rows()) == due != set()
     assert f"links {len(new - old)} added, {len(old - new)} removed; clusters" in output
     assert moalign("diff", bundle, "-o", tmp_path / "changes.xlsx")[0] == 0
+
+    assert moalign("erase", bundle, after["id"][0])[0] == 0
+    assert set(read(moalign("export", bundle, "--clusters")[1])["id"]) == set(after["id"][1:])
+    assert "nowhere" in moalign("erase", bundle, after["id"][0])[2]

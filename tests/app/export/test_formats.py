@@ -8,7 +8,7 @@ import openpyxl
 import polars as pl
 import pytest
 
-from moalign.app.cli.export import FormatName
+from moalign.app.cli.output import FormatName
 from moalign.app.export import FORMATS, format_for, write
 from moalign.model.errors import InputError
 from moalign.model.graph.sides import Side

@@ -194,3 +194,10 @@ def test_erase_leaves_no_trace_and_keeps_all_else(frames, tmp_path, monkeypatch)
     assert again.summary.entities == (40, 41) and not holds(bundle, "Xanthippe")
     with pytest.raises(moalign.NotFoundError, match="nowhere"):
         erase(bundle, ["unknown"], None)
+
+
+def test_an_entity_that_is_added_under_a_removed_id_takes_its_place(frames, tmp_path):
+    sources = [*map(numbered, frames)]
+    link(*sources, tmp_path)._aligner.remove("3", Side.LEFT)
+    link(*sources, tmp_path)._aligner.add(Side.LEFT, "3", Record(text="Posted Person"))
+    assert link(*sources, tmp_path).align(3, "left").label == "Posted Person"

@@ -48,8 +48,8 @@ def test_a_single_text_column_is_both_id_and_label(read, values):
         "Roe, Rick": {"name": "Roe, Rick"},
     }
     repeated = read("firm\nAcme\nBolt\nAcme\n")
-    assert values(repeated) == {"1": {"firm": "Acme"}, "2": {"firm": "Bolt"}, "3": {"firm": "Acme"}}
-    assert "rows are numbered from 1" in repeated.notes[0]
+    assert sorted(each["firm"] for each in values(repeated).values()) == ["Acme", "Acme", "Bolt"]
+    assert "each row gets one from its cells" in repeated.notes[0]
 
 
 def test_an_almost_empty_column_and_one_named_like_ours_are_plain_attributes(read, values):
