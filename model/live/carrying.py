@@ -67,15 +67,15 @@ def _with_prints(
                 return fingerprint(graph, number).sketched()
         return None
 
-    absorbed, changed = Ledger(versions[0], journal).absorbed, []
+    absorbed, changed = [Ledger(version, journal).absorbed for version in versions], []
     for place, entry in enumerate(entries):
         row = entry.row
         if "prints" in details_in(row):
             continue
         if row.kind == "entity":  # once it is absorbed, the version has the journal's content
-            before = (v for v in versions if Ledger(v, journal).absorbed < row.position)
-            prints = [held(key_in(row), [*before])]
-            is_known = prints[0] or row.position > absorbed
+            before = [v for v, end in zip(versions, absorbed, strict=True) if end < row.position]
+            prints = [held(key_in(row), before)]
+            is_known = prints[0] or row.position > absorbed[0]
         else:
             prints = [held(key, versions) for key in keys_in(row)]
             is_known = all(prints)
