@@ -122,8 +122,11 @@ class Client:
             for result in self._post("/encode/batch", {"entities": batch})["results"]
         ]
 
-    def evaluate(self, pairs: Table | Iterable[tuple[object, object]]) -> Evaluation:
-        return _typed(Evaluation, self._post("/evaluate", {"pairs": id_pairs(pairs)}))
+    def evaluate(
+        self, pairs: Table | Iterable[tuple[object, object]], complete: bool = False
+    ) -> Evaluation:
+        query = {"pairs": id_pairs(pairs), "complete": complete}
+        return _typed(Evaluation, self._post("/evaluate", query))
 
     def queue(self, limit: int = 25, by: str | None = None) -> Queue:
         return _typed(Queue, self._ask("GET", "/queue", params=_given(limit=limit, by=by)).json())

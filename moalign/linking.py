@@ -31,7 +31,7 @@ class Options(TypedDict, total=False):
     roles: Mapping[str, str] | None
     types: str | Sequence[str]
     sheet: str | None
-    encoding: str | None
+    encoding: str | Sequence[str] | None
     decimal_comma: bool | None
     day_first: bool | None
     download_pictures: bool
@@ -91,7 +91,7 @@ def _trained(
     roles: Mapping[str, str] | None = None,
     types: str | Sequence[str] = (),
     sheet: str | None = None,
-    encoding: str | None = None,
+    encoding: str | Sequence[str] | None = None,
     decimal_comma: bool | None = None,
     day_first: bool | None = None,
     download_pictures: bool = False,

@@ -130,9 +130,14 @@ class Result:
             for encoding in aligner.encode(side, records[start : start + BATCH], top_k, explain)
         ]
 
-    def evaluate(self, pairs: Table | Iterable[tuple[object, object]]) -> Evaluation:
-        """Scores against pairs of a left and a right id that are known to be true."""
-        return self._current().evaluate(id_pairs(pairs))
+    def evaluate(
+        self, pairs: Table | Iterable[tuple[object, object]], complete: bool = False
+    ) -> Evaluation:
+        """Scores against pairs of a left and a right id that are known to be true.
+
+        They are taken for a sample, unless they are `complete`.
+        """
+        return self._current().evaluate(id_pairs(pairs), complete)
 
     def queue(self, limit: int = 25, by: str | None = None) -> Queue:
         """The pairs most worth a verdict. With a reviewer's name, others are not given them."""

@@ -15,7 +15,12 @@ SETTINGS = ["text_model=none", "picture_model=patches"]
 
 def demo(host: Host = None, port: Port = None, device: Device = "auto") -> None:
     """Train on a small synthetic sample, then serve it."""
+    from moalign.app.service.server import bound
+    from moalign.app.service.settings import ServiceSettings
     from moalign.model.evaluation.synthetic import generate, write
+
+    settings = ServiceSettings.of(host=host, port=port)
+    bound(settings.host, settings.port).close()  # a busy port should not cost the training
 
     with tempfile.TemporaryDirectory(prefix="moalign-demo-") as folder:
         sample, bundle = Path(folder, "sample"), Path(folder, "bundle")

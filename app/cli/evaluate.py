@@ -26,6 +26,9 @@ def evaluate(
     as_json: Annotated[
         bool, typer.Option("--json", help="Write /evaluate's reply, with each pair's rank.")
     ] = False,
+    complete: Annotated[
+        bool, typer.Option("--complete", help="With --json: the pairs are all the true links.")
+    ] = False,
     device: Device = "auto",
     encoding: inputs.Encoding = None,
 ) -> None:
@@ -44,7 +47,7 @@ def evaluate(
             raise InputError(f"{pairs} holds no pairs.")
         remark(*truth.notes)
         left, right = (graphs[s].entities["id"].gather(truth.pairs[:, s]) for s in (0, 1))
-        evaluation = aligner.evaluate(sorted(zip(left, right, strict=True)))
+        evaluation = aligner.evaluate(sorted(zip(left, right, strict=True)), complete)
     if as_json:
         say(json.dumps(asdict(evaluation)))
     else:
@@ -72,7 +75,7 @@ def _show(result: "Evaluation", has_duplicates: bool) -> None:
             ["Clusters of the entities named", "Precision", "Recall", "F1"],
             [[name, *(f"{x:.1%}" for x in astuple(s))] for name, s in scores.items()],
         )
-    if not result.sample:
+    if not (result.sample and result.complete):
         remark("Every pair was a seed or a decision, so this says nothing about new links.")
         return
     say()
@@ -80,6 +83,9 @@ def _show(result: "Evaluation", has_duplicates: bool) -> None:
         ["Links, if the pairs are", "Precision", "Recall", "F1", "Calibration error"],
         [
             [name, *(f"{x:.1%}" for x in (s.precision, s.recall, s.f1, s.calibration_error))]
-            for name, s in (("all the true links", result), ("a sample of them", result.sample))
+            for name, s in (
+                ("all the true links", result.complete),
+                ("a sample of them", result.sample),
+            )
         ],
     )

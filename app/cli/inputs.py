@@ -37,7 +37,14 @@ LeftEdges = Annotated[
 ]
 RightEdges = Annotated[Path | None, _option("--right-edges", help="The right graph's edges.")]
 Sheet = Annotated[str | None, _option("--sheet", help="The sheet to read from a workbook.")]
-Encoding = Annotated[str | None, _option("--encoding", help="That of the text files, as cp1250.")]
+Encoding = Annotated[
+    list[str] | None,
+    _option(
+        "--encoding",
+        metavar="NAME",
+        help="That of the text files, as cp1250; or of one side, as left:cp1250. May be repeated.",
+    ),
+]
 DecimalComma = Annotated[
     bool | None, _option("--decimal-comma/--decimal-point", help="How to read 1,234 and 1.234.")
 ]

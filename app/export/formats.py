@@ -10,7 +10,6 @@ import polars as pl
 from moalign.app.export import mappings, tables
 from moalign.app.export.contents import Written
 from moalign.model.errors import InputError
-from moalign.model.readers.files import stem_and_format
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,8 @@ SYNONYMS = {"": "tsv", "txt": "tsv", "tab": "tsv", "ttl": "nt", "xml": "rdf"}
 
 def format_for(path: Path) -> str | None:
     """The name of the format that a file's name asks for; None if it asks for one that we lack."""
-    stem, suffix = stem_and_format(path)
-    name = f"{stem}.{SYNONYMS.get(suffix, suffix)}"
+    plain = Path(path.name.lower().removesuffix(".gz"))
+    name = f"{plain.stem}.{SYNONYMS.get(plain.suffix[1:], plain.suffix[1:])}"
     fitting = [key for key, format in FORMATS.items() if name.endswith(format.suffix)]
     return max(fitting, key=lambda key: len(FORMATS[key].suffix), default=None)
 

@@ -9,18 +9,21 @@ from moalign.model.errors import InputError
 from moalign.model.readers.values import as_text
 
 SHEET_ROWS = 2**20 - 1  # below the header
+CELL_CHARACTERS = 2**15 - 1
+XLSX_ESCAPE = r"_(x[0-9A-Fa-f]{4}_)"  # text that a reader would take for an escaped character
+FORMULA = r"^\s*[-=+@]"
 PLAIN_NUMBER = r"^-\d+(\.\d+)?$"
 PLAIN_ID = r"^[-+@][\w.-]*$"  # such as @handle: it can call nothing, and must still join
 NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 
 
 def tsv(table: pl.DataFrame) -> bytes:
-    return _defused(_flat(table)).write_csv(separator="\t", float_scientific=False).encode()
+    return _delimited(table, "\t").encode()
 
 
 def csv(table: pl.DataFrame) -> bytes:
     """With a byte-order mark, without which Excel garbles accents."""
-    return _defused(_flat(table)).write_csv(float_scientific=False).encode("utf-8-sig")
+    return _delimited(table, ",").encode("utf-8-sig")
 
 
 def parquet(table: pl.DataFrame) -> bytes:
@@ -37,6 +40,13 @@ def xlsx(table: pl.DataFrame) -> bytes:
             f"{table.height:,} rows do not fit in a sheet, which holds {SHEET_ROWS:,}. "
             "Use another format."
         )
+    table = _flat(table)
+    for column in table.select(pl.col(pl.String)):
+        if len(rows := (column.str.len_chars() > CELL_CHARACTERS).arg_true()):
+            raise InputError(
+                f'Row {rows[0] + 1:,} of "{column.name}" does not fit in a cell of a sheet, which '
+                f"holds {CELL_CHARACTERS:,} characters. Use another format."
+            )
     book = Workbook(write_only=True)
     sheet = book.create_sheet("MoAlign")
     sheet.freeze_panes = "A2"
@@ -48,8 +58,9 @@ def xlsx(table: pl.DataFrame) -> bytes:
         cell.data_type = "s"
         return cell
 
-    sheet.append(table.columns)
-    table = _flat(table).with_columns(pl.col(pl.String).str.replace_all(NOT_IN_XML, "\ufffd"))
+    sheet.append([*map(kept_as_text, table.columns)])
+    texts = pl.col(pl.String).str.replace_all(NOT_IN_XML, "\ufffd")
+    table = table.with_columns(texts.str.replace_all(XLSX_ESCAPE, "_x005F_$1"))
     for row in table.iter_rows():
         sheet.append([kept_as_text(value) if isinstance(value, str) else value for value in row])
     book.save(file := io.BytesIO())
@@ -74,12 +85,24 @@ def _flat(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(map(flat, table))
 
 
-def _defused(table: pl.DataFrame) -> pl.DataFrame:
-    """An apostrophe goes before text that starts like a formula, unless it is harmless."""
+def _delimited(table: pl.DataFrame, separator: str) -> str:
+    """A spreadsheet may cut at another separator than ours, so a value with any is quoted."""
 
-    def defused(name: str) -> pl.Expr:
-        text, harmless = pl.col(name), PLAIN_ID if name.split("_")[-1] == "id" else PLAIN_NUMBER
-        risky = text.str.contains(r"^\s*[-=+@]") & ~text.str.contains(harmless)
-        return pl.when(risky).then("'" + text).otherwise(text).alias(name)
+    def field(text: pl.Expr, harmless: str) -> pl.Expr:
+        risky = text.str.contains(FORMULA) & ~text.str.contains(harmless)
+        text = pl.when(risky).then("'" + text).otherwise(text)
+        quoted = '"' + text.str.replace_all('"', '""', literal=True) + '"'
+        special = rf'["\r\n{separator}]|^$|[,;\t]\s*[-=+@]' + "|[;\t]" * (separator == ",")
+        is_vector = text.str.contains(r"^\[[-+\d.,e]*\]$") & (separator != ",")
+        return pl.when(text.str.contains(special) & ~is_vector).then(quoted).otherwise(text)
 
-    return table.with_columns(map(defused, table.select(pl.col(pl.String)).columns))
+    table = _flat(table)
+    header = pl.DataFrame({"name": table.columns}).select(field(pl.col("name"), PLAIN_NUMBER))
+    table = table.with_columns(
+        field(pl.col(name), PLAIN_ID if name.split("_")[-1] == "id" else PLAIN_NUMBER).alias(name)
+        for name in table.select(pl.col(pl.String)).columns
+    )
+    rows = table.write_csv(
+        separator=separator, include_header=False, quote_style="never", float_scientific=False
+    )
+    return separator.join(header.to_series()) + "\n" + rows

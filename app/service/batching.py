@@ -4,11 +4,13 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 
 from moalign.app.service.middleware.monitoring import BATCHES
-from moalign.app.service.schemas import Description
+from moalign.app.service.schemas import EncodeQuery
 from moalign.app.service.threads import pool
 from moalign.model.errors import InputError
+from moalign.model.inference.predictor import Prediction
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.results import SIDES, Encoding
 
@@ -17,27 +19,31 @@ MAX_BATCH = 32
 Outcome = Encoding | InputError
 
 
-def encode_all(aligner: Aligner, descriptions: Sequence[Description]) -> list[Outcome]:
+def encode_all(aligner: Aligner, descriptions: Sequence[EncodeQuery]) -> list[Outcome]:
     """One pass of the model for each graph. A description that cannot be used fails alone."""
     placed = {
         name: iter(aligner.place(side, [d.record() for d in descriptions if d.graph == name]))
         for name, side in SIDES.items()
     }
     found = ((next(placed[each.graph]), each) for each in descriptions)
-    return [
-        p if isinstance(p, InputError) else aligner.encoding(p, each.top_k, each.explain)
-        for p, each in found
-    ]
+    return [p if isinstance(p, InputError) else _encoding(aligner, p, each) for p, each in found]
+
+
+def _encoding(aligner: Aligner, placed: Prediction, query: EncodeQuery) -> Encoding:
+    whole = aligner.encoding(placed, query.top_k, query.explain)
+    return (
+        whole if query.embeddings else replace(whole, entity_embedding=None, context_embedding=None)
+    )
 
 
 class Batcher:
     """Nothing waits for company: a batch is whatever came while the one before was running."""
 
     def __init__(self) -> None:
-        self._waiting: deque[tuple[Aligner, Description, Future[Outcome]]] = deque()
+        self._waiting: deque[tuple[Aligner, EncodeQuery, Future[Outcome]]] = deque()
         self._thread = pool(1, "encode")
 
-    async def encode(self, aligner: Aligner, description: Description) -> Encoding:
+    async def encode(self, aligner: Aligner, description: EncodeQuery) -> Encoding:
         future: Future[Outcome] = Future()
         self._waiting.append((aligner, description, future))
         self._thread.submit(self._run_next)

@@ -1,70 +1,56 @@
-"""The OpenAPI document's examples and key."""
+"""The OpenAPI document, and the page that tries it out."""
 
-from base64 import b64encode
+from copy import deepcopy
 from typing import Any
 
-import polars as pl
+from fastapi import APIRouter, Request, Response
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse
 
-from moalign.model.graph.sides import Side
-from moalign.model.live.aligner import Aligner
+from moalign.app.service.examples import add_examples
+from moalign.app.service.runtime import CurrentAligner, offload
 
-EXAMPLE_ID = "example-1"
-EXAMPLE_SIZE = 3
+ASSETS = "/docs/assets"
+# Once a key is entered, the page asks for the document again with it, and so gets the examples.
+RELOAD = b"""<script>
+let usedKey;
+ui.getStore().subscribe(async () => {
+  const key = ui.authSelectors.authorized().getIn(["key", "value"]);
+  if (key === usedKey) return;
+  usedKey = key;
+  const reply = await fetch(ui.specSelectors.url(), {headers: {Authorization: `Bearer ${key}`}});
+  ui.specActions.updateSpec(await reply.text());
+});
+</script>"""
+
+router = APIRouter(include_in_schema=False)
 
 
-def describe_key(schema: dict[str, Any]) -> None:
-    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    schema["security"] = [{"key": []}]
+@router.get("/openapi.json", response_model=None)
+async def document(request: Request, aligner: CurrentAligner) -> dict[str, Any]:
+    """It is open to all, so only a caller who may read the data gets examples from it."""
+
+    def written() -> dict[str, Any]:
+        schema: dict[str, Any] = deepcopy(request.app.openapi())
+        if request.app.state.settings.api_key:
+            schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+            schema["security"] = [{"key": []}]
+        if request.state.may_read:
+            add_examples(schema, aligner)
+        return schema
+
+    return await offload(written)
 
 
-def add_examples(schema: dict[str, Any], aligner: Aligner) -> None:
-    """Examples from the bundle that is served, so that they run. In order, they leave no trace."""
-    best = aligner.links(top=1).sort(pl.col("source").ne_missing("model"), maintain_order=True)
-    pairs = best.head(EXAMPLE_SIZE).select("left_id", "right_id").rows()
-    if not pairs:
-        return
-    left, right = pairs[0]
-    record = aligner.record(left, Side.LEFT)
-    content: dict[str, Any] = {
-        "text": record.text,
-        "attributes": {
-            name: values[0] for name, values in list(record.attributes.items())[:10] if values
-        },
-        "neighbors": [vars(neighbour) for neighbour in record.neighbours[:EXAMPLE_SIZE]],
-        "type": list(record.types),
-    }
-    if not any(content.values()):
-        pictures = aligner.thumbnails(left, Side.LEFT)[:1]
-        content = {
-            "image": [b64encode(picture).decode() for picture in pictures],
-            "image_vector": record.picture_vector,
-            "text_vector": record.text_vector,
-        }
-    entity = {"graph": "left"} | {name: value for name, value in content.items() if value}
-    bodies = {
-        "/align": {"id": left, "graph": "left", "top_k": 3, "explain": True},
-        "/align/batch": {"ids": [id for id, _ in pairs], "graph": "left", "top_k": 1},
-        "/encode": entity,
-        "/encode/batch": {"entities": [entity]},
-        "/evaluate": {"pairs": [list(pair) for pair in pairs]},
-        "/entities": {"id": EXAMPLE_ID} | entity,
-        "/clusters/split": {"id": left, "graph": "left"},
-        "/clusters/merge": {"id": left, "graph": "left", "other": right, "other_graph": "right"},
-        "/decisions": {"left": left, "right": right, "verdict": "same"},
-    }
-    for path, body in bodies.items():
-        schema["paths"][path]["post"]["requestBody"]["content"]["application/json"]["example"] = (
-            body
-        )
-
-    parameters = {
-        ("/search", "get"): {"q": (aligner.label(left, Side.LEFT) or left)[:40]},
-        ("/entities", "get"): {"id": left, "graph": "left"},
-        ("/entities", "delete"): {"id": EXAMPLE_ID, "graph": "left"},
-        ("/decisions", "delete"): {"left": left, "right": right},
-        ("/reconcile/preview", "get"): {"id": right},
-    }
-    for (path, method), values in parameters.items():
-        for parameter in schema["paths"][path][method]["parameters"]:
-            if parameter["name"] in values:
-                parameter["example"] = values[parameter["name"]]
+@router.get("/docs")
+async def page(request: Request) -> Response:
+    root = request.scope["root_path"]
+    html = get_swagger_ui_html(
+        openapi_url=f"{root}/openapi.json",
+        title="MoAlign API",
+        swagger_js_url=f"{root}{ASSETS}/swagger-ui-bundle.js",
+        swagger_css_url=f"{root}{ASSETS}/swagger-ui.css",
+        swagger_favicon_url=f"{root}{ASSETS}/favicon.png",
+        swagger_ui_parameters={"validatorUrl": None},  # it would call swagger.io
+    ).body
+    return HTMLResponse(bytes(html).replace(b"</body>", RELOAD + b"</body>"))

@@ -13,8 +13,8 @@ from moalign.app.service import documentation
 from moalign.app.service.errors import RESPONSES, handle_errors
 from moalign.app.service.middleware.admission import Admission
 from moalign.app.service.middleware.guard import Guard
+from moalign.app.service.middleware.lookups import Lookups
 from moalign.app.service.middleware.monitoring import Monitor
-from moalign.app.service.middleware.routing import JsonRoutes
 from moalign.app.service.routes import alignment, exports, live, probes, review
 from moalign.app.service.routes.reconcile import routes as reconcile
 from moalign.app.service.runtime import Runtime
@@ -39,23 +39,19 @@ def create_app(bundle: Path, settings: ServiceSettings | None = None) -> FastAPI
         version=version("moalign"),
         lifespan=lifespan,
         responses=RESPONSES,
+        openapi_url="",  # `documentation` has both
+        docs_url=None,
         redoc_url=None,
-        static_url="/docs/assets",
-        swagger_ui_parameters={"validatorUrl": None},  # it would call swagger.io
+        static_url=documentation.ASSETS,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # URLs can hold the read key
     )
     app.state.runtime, app.state.settings = runtime, chosen
-    for module in probes, alignment, live, exports, reconcile, review:
+    for module in probes, alignment, live, exports, reconcile, review, documentation:
         app.include_router(module.router)
     app.include_router(review.page)
     handle_errors(app)
-    app.add_middleware(JsonRoutes, runtime, [alignment.router, live.router])
+    app.add_middleware(Lookups, runtime)
     app.add_middleware(Admission, chosen)
     app.add_middleware(Guard, chosen)
     app.add_middleware(Monitor)  # the last one added is the outermost
-
-    if chosen.api_key:  # the document is open to all, so it must not quote guarded data
-        documentation.describe_key(app.openapi())
-    else:
-        documentation.add_examples(app.openapi(), runtime.aligner)
     return app

@@ -18,7 +18,8 @@ RETRY_SECONDS = 30  # a version that was refused may only have been half copied
 
 # Enough that one long job does not hold up the short ones; more would only crowd the event loop.
 _THREADS = pool(4, "work")
-_REPLAY = pool(1, "replay")  # so that it does not queue behind them
+# These have threads of their own, so that they do not queue behind questions.
+_REPLAY, _WRITES = pool(1, "replay"), pool(2, "write")
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -27,6 +28,11 @@ Arguments = TypeVarTuple("Arguments")
 async def offload(work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     """Run anything slower than a lookup off the event loop."""
     return await asyncio.get_running_loop().run_in_executor(_THREADS, work, *arguments)
+
+
+async def write(work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    """As `offload`, for a change to the journal."""
+    return await asyncio.get_running_loop().run_in_executor(_WRITES, work, *arguments)
 
 
 class Runtime:

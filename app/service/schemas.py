@@ -140,6 +140,10 @@ class Description(Options):
         )
 
 
+class EncodeQuery(Description):
+    embeddings: bool = Field(True, description="With false, the two vectors are null.")
+
+
 class NewEntity(Description):
     id: Name
 
@@ -152,11 +156,12 @@ class NewEntity(Description):
 
 
 class EncodeBatch(Body):
-    entities: Annotated[list[Description], _up_to(MAX_ENTITIES)]
+    entities: Annotated[list[EncodeQuery], _up_to(MAX_ENTITIES)]
 
 
 class EvaluateQuery(Body):
     pairs: Annotated[list[tuple[Name, Name]], _up_to(MAX_PAIRS, min_length=1)]
+    complete: bool = Field(False, description="The pairs are all the true links, not a sample.")
 
 
 class Signed(Body):

@@ -56,7 +56,7 @@ def serve(
     None leaves a setting to the environment. Raises MoAlignError if the service cannot start.
     """
     settings = ServiceSettings.of(host=host, port=port, workers=workers, device=device)
-    with _bound(settings.host, settings.port) as listener:
+    with bound(settings.host, settings.port) as listener:
         name = f"[{settings.host}]" if listener.family == socket.AF_INET6 else settings.host
         url = f"http://{name}:{listener.getsockname()[1]}"
         config = uvicorn.Config(
@@ -68,6 +68,7 @@ def serve(
             server_header=False,
             http=Http,
             ws="none",
+            forwarded_allow_ips=list(settings.trusted_proxies),
             timeout_graceful_shutdown=settings.drain_seconds,
             timeout_worker_healthcheck=SILENCE_SECONDS,
         )
@@ -80,7 +81,7 @@ def serve(
             _supervise(config, listener)
 
 
-def _bound(host: str, port: int) -> socket.socket:
+def bound(host: str, port: int) -> socket.socket:
     """Claim the address before the slow start. Nothing is accepted until the service is ready."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     try:

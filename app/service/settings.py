@@ -4,7 +4,14 @@ import re
 from ipaddress import ip_address
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from moalign.model.errors import InputError
@@ -44,6 +51,11 @@ class ServiceSettings(BaseSettings):
     allowed_hosts: Names = ()
     origins: Names = ()
     reconcile_origins: Names = ("http://127.0.0.1:3333", "http://localhost:3333")  # OpenRefine's
+    # Whose X-Forwarded-Proto and -For are believed. uvicorn's own variable serves too.
+    trusted_proxies: Names = Field(
+        ("127.0.0.1", "::1"),
+        validation_alias=AliasChoices(f"{PREFIX}TRUSTED_PROXIES", "FORWARDED_ALLOW_IPS"),
+    )
     queue: int = Field(128, ge=1)  # requests in progress in one worker
     max_body: int = Field(32 * 2**20, ge=1)  # bytes
     drain_seconds: int = Field(30, ge=0)

@@ -228,15 +228,15 @@ class Aligner:
         entity, context = placed.embedding.tolist()
         ignored = reworded(live, placed.side, placed.ignored)
         cluster = clusters.cluster_of(live, (live.opposite(placed.side), match)) if match else None
-        return Encoding(entity, context, match, cluster, candidates, ignored, self.version.id)
+        return Encoding(match, cluster, candidates, ignored, self.version.id, entity, context)
 
-    def evaluate(self, pairs: Sequence[Pair]) -> Evaluation:
+    def evaluate(self, pairs: Sequence[Pair], complete: bool = False) -> Evaluation:
         live = self._live
         located = [
             self._locate_pair(live, pair, fields=(f"pairs.{row}.0", f"pairs.{row}.1"))
             for row, pair in enumerate(pairs)
         ]
-        return evaluation.evaluate(live, [(left[1], right[1]) for left, right in located])
+        return evaluation.evaluate(live, [(left[1], right[1]) for left, right in located], complete)
 
     def record(self, id: str, side: Side | None = None) -> Record:
         live = self._live

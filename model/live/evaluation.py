@@ -24,7 +24,7 @@ from moalign.model.live.results import Evaluation, PairRank
 from moalign.model.resolution.ranking import MOST_CANDIDATES
 
 
-def evaluate(live: Overlay, pairs: Sequence[Pair]) -> Evaluation:
+def evaluate(live: Overlay, pairs: Sequence[Pair], complete: bool) -> Evaluation:
     """There must be a pair, and every id must exist. A pair given twice counts once."""
     distinct = list(dict.fromkeys(pairs))
     sides = Side.LEFT, live.opposite(Side.LEFT)
@@ -41,14 +41,15 @@ def evaluate(live: Overlay, pairs: Sequence[Pair]) -> Evaluation:
 
     names = (field.name for kind in (RankScores, LinkScores) for field in fields(kind))
     figures: dict[str, Any] = dict.fromkeys(names, None) | {"count": 0}
-    sample = None
+    whole = sample = None
     if scores := rank_scores(ranks[~seen]):
         whole, sample = _mate_scores(live, truth) if is_clustered else _link_scores(live, unseen)
-        figures = asdict(scores) | asdict(whole)
+        figures = asdict(scores) | asdict(whole if complete else sample)
     pairwise, b_cubed = cluster_scores(truth["cluster"].to_numpy(), truth["true"].to_numpy())
     return Evaluation(
         **figures,
         sample=sample,
+        complete=whole,
         pairwise=pairwise,
         b_cubed=b_cubed,
         paper=rank_scores(paper_ranks[~seen]),

@@ -75,13 +75,13 @@ class Addition(Alignment):
 class Encoding:
     """A described entity's vectors and candidates. Its `match` may be linked already."""
 
-    entity_embedding: list[float]
-    context_embedding: list[float]
     match: str | None
     cluster: Cluster | None  # that of the match
     candidates: list[Candidate]
     ignored: tuple[Ignored, ...]
     version: str
+    entity_embedding: list[float] | None
+    context_embedding: list[float] | None
 
 
 @dataclass(frozen=True)
@@ -152,8 +152,9 @@ class PairRank:
 class Evaluation:
     """Figures from 0 to 1 for the `count` distinct pairs that were neither seeds nor decided.
 
-    Precision, F1 and calibration take the pairs for all the true links there are. `sample` has
-    them for pairs that are only some. `paper` ranks among the pairs' own right entities.
+    Precision, F1 and calibration are those of `sample`, which judges only the links that the pairs
+    speak of; or, if the caller says so, of `complete`, which takes any other link for wrong.
+    `paper` ranks among the pairs' own right entities.
     `pairwise` and `b_cubed` score the clusters of the entities that the pairs name.
     Figures are null when there is no pair to score.
     """
@@ -167,6 +168,7 @@ class Evaluation:
     f1: float | None
     calibration_error: float | None
     sample: LinkScores | None
+    complete: LinkScores | None
     pairwise: ClusterScores
     b_cubed: ClusterScores
     paper: RankScores | None

@@ -115,7 +115,8 @@ def read_facts(facts: pl.DataFrame, attributes: Mapping[str, Attribute]) -> pl.D
         text.str.slice(start, length).cast(pl.Float64, strict=False)
         for start, length in ((0, 4), (5, 2), (8, 2))
     )
-    is_iso = dated & text.str.contains(r"^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$")
+    # Days that every month has. The others are checked one by one.
+    is_iso = dated & text.str.contains(r"^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])$")
     in_bulk = pl.when(is_plain).then(plain).when(is_iso).then(values.year_of(year, month, day))
     facts = (
         facts.with_columns(tidied(facts["text"]))

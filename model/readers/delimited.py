@@ -37,7 +37,9 @@ def read_delimited(path: Path, text: str, separators: str = SEPARATORS) -> pl.Da
         return _split(path, lines, separator)
     reader = csv.reader(_lines(lines), delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        return grid_of(path, ((reader.line_num, row) for row in reader))
+        return grid_of(
+            path, _unswallowed(((reader.line_num, row) for row in reader), lines, separator)
+        )
     except csv.Error as error:
         if "field limit" in str(error):
             limits.check_cell(path, limits.CELL_BYTES + 1)
@@ -65,6 +67,23 @@ def grid_of(path: Path, rows: Iterable[tuple[int, Sequence[str | None]]]) -> pl.
         }
         batches.append(pl.DataFrame({"line": [line for line, _ in batch], **columns}))
     return pl.concat(batches, how="diagonal", rechunk=True)
+
+
+def _unswallowed(
+    rows: Iterable[tuple[int, list[str]]], lines: pl.Series, separator: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Two stray quotes make one value of all the rows between them. Those are given back."""
+    start, width = 0, 0
+    cut = ",(?! )" if separator == "," else re.escape(separator)  # prose has commas too
+    for end, row in rows:
+        spanned = lines[start:end].to_list() if end > start + 1 else []
+        whole = sum(len(re.findall(cut, line)) == width - 1 for line in spanned)
+        if width > 1 and whole > max(len(spanned) / 2, 1):
+            yield from enumerate((line.split(separator) for line in spanned), start + 1)
+        else:
+            yield end, row
+            width = max(width, len(row))
+        start = end
 
 
 def _lines(lines: pl.Series) -> Iterator[str]:

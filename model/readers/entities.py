@@ -1,6 +1,5 @@
 """A table with a row for each entity."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,24 +12,24 @@ from moalign.model.readers.build import Tables
 from moalign.model.readers.columns import assign_roles, most_name_like, natural_key
 from moalign.model.readers.files import Reading
 from moalign.model.readers.ids import made_ids
+from moalign.model.readers.layout import totals
 from moalign.model.readers.options import READ_AS, Role
 from moalign.model.readers.pictures import find_pictures, read_vectors
-from moalign.model.readers.values import read_quantity
-
-TOTAL = r"(?i)^(grand )?(totals?|sum|summe|gesamt):?$"
 
 
 def read_entities(path: Path, table: pl.DataFrame, reading: Reading) -> Tables:
     if table.is_empty():
         raise InputError(f"{path} has no rows of data.")
-    if table.height > 2 and _is_total(table.row(-1)):
-        reading.note(path, "the last row holds totals, and is skipped.")
-        table = table.head(-1)
+    given = reading.typed.get(path, table)
+    if summing := totals(table):
+        names = table[summing].select(pl.coalesce(pl.col(pl.String))).to_series()
+        reading.report(path, "rows of totals, skipped", names)
+        is_entity = ~pl.int_range(pl.len()).is_in(summing)
+        table, given = table.filter(is_entity), given.filter(is_entity)
     if table.width == 1 and not is_heading(table.columns[0]):
         name = table.columns[0]
         first = f'"{table[0, 0]}", is an entity' if name[:1] == "#" else f'"{name}", is the header'
         reading.note(path, f"it has a single column, whose first line, {first}.")
-    given = reading.typed.get(path, table).head(table.height)
     empty = [column.name for column in table if not column.count()]
     reading.report(path, "empty columns", empty)
     table = table.drop(empty)
@@ -92,12 +91,6 @@ def _rows(given: pl.DataFrame, ids: pl.Series, roles: dict[str, Role | None]) ->
     ]
     rows = pl.DataFrame(shown or [ids.alias("id")]).to_struct()
     return pl.DataFrame({"id": ids, "row": rows}).drop_nulls("id")
-
-
-def _is_total(row: tuple[object, ...]) -> bool:
-    """The word, and then only numbers: Total is also a company."""
-    first, *rest = [cell for cell in row if isinstance(cell, str)] or [""]
-    return bool(re.match(TOTAL, first) and len(row) > 1 and all(map(read_quantity, rest)))
 
 
 def _ids(

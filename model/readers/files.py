@@ -1,8 +1,6 @@
 """Opens input files within the limits, and keeps the account of what reading them found."""
 
-import gzip
 import hashlib
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,12 +14,13 @@ from moalign.model.errors import InputError, argument
 from moalign.model.graph.sides import Side
 from moalign.model.readers import limits
 from moalign.model.readers.options import ReadOptions, Role
+from moalign.model.readers.unpacking import DAMAGE, inner_name, is_packed, unpacked
 
 CHUNK = 2**20
-# What Excel and Notepad write, in the West and with Cyrillic, Chinese, Japanese and Korean.
+# What Excel and Notepad write, around the world.
 ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"),
-    *("cp1251", "gb18030", "cp932", "cp949"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "cp932", "cp949", "cp950"),
+    *(f"cp{page}" for page in range(1250, 1258)),
 )
 
 
@@ -51,18 +50,17 @@ class Reading:
             self.note(path, f"{what}: {len(cases):,} ({examples(cases)})")
 
     def chunks(self, path: Path) -> Iterator[bytes]:
-        """The file's bytes, unpacked if it is gzipped."""
+        """The file's bytes, unpacked."""
         if path in self.held:
             yield self.held[path]
             return
-        with blamed_on(path, OSError, EOFError, zlib.error), path.open("rb") as file:
+        with blamed_on(path, *DAMAGE), path.open("rb") as file:
             limits.check_size(path, size := path.stat().st_size, size)
-            packed = file.peek(2).startswith(b"\x1f\x8b")
-            stream = gzip.GzipFile(fileobj=file) if packed else file
+            stream = unpacked(path, file)
             digest, total = hashlib.sha256(), 0
             while chunk := stream.read(CHUNK):
                 total += len(chunk)
-                limits.check_size(path, total, file.tell() if packed else total)
+                limits.check_size(path, total, total if stream is file else file.tell())
                 digest.update(chunk)
                 yield chunk
         key = path.name if self.side is None else f"{self.side}/{path.name}"
@@ -73,11 +71,12 @@ class Reading:
 
     def text(self, path: Path) -> str:
         data, option = self.data(path), argument("encoding")
-        encoding = self.options.encoding or (
+        told = self.options.encoding_of_source
+        encoding = told or (
             chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
             or "utf-8"
         )
-        if not self.options.encoding and not encoding.lower().startswith(("utf", "ascii")):
+        if not told and not encoding.lower().startswith(("utf", "ascii")):
             self.note(path, f"not UTF-8, so read as {encoding}; {option} names another.")
         with blamed_on(path, UnicodeError, LookupError, advice=f"Name its encoding with {option}."):
             return data.decode(encoding).removeprefix("\ufeff")
@@ -102,11 +101,13 @@ def examples(cases: Sequence[object] | pl.Series, count: int = 3) -> str:
 
 def stem_and_format(path: Path) -> tuple[str, str]:
     """`Entities.CSV.gz` gives (entities, csv)."""
-    name = Path(path.name.lower().removesuffix(".gz"))
+    name = Path(inner_name(path).lower())
     return name.stem, name.suffix[1:]
 
 
 def listing(folder: Path) -> list[Path]:
-    """What a folder holds, without hidden files and the lock files of office programs."""
+    """What a folder holds, without hidden files, office programs' lock files, and packed twins."""
     with blamed_on(folder, OSError):
-        return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+    names = {path.name for path in paths}
+    return [path for path in paths if not (is_packed(path) and inner_name(path) in names)]

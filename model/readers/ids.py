@@ -29,6 +29,8 @@ def resolve(ids: pl.Series, known: pl.Series) -> pl.Series:
     if known.str.contains(MADE_ID).all():  # a file that refers to such rows gives their numbers
         return ids.replace(pl.int_range(1, len(known) + 1, eager=True).cast(pl.String), known)
     known = known.unique()
+    unescaped = strangers.str.strip_prefix("'")  # as an export writes what could be a formula
+    ids = ids.replace(strangers, unescaped.zip_with(unescaped.is_in(known.implode()), strangers))
     folded = _fold(known)
     clear = folded.is_unique()
     found = _fold(strangers).replace_strict(

@@ -50,7 +50,8 @@ class ReadOptions:
     edges: tuple[Path | None, Path | None] = (None, None)
     """A file of edges for each side."""
     sheet: str | None = None
-    encoding: str | None = None
+    encoding: str | Sequence[str] | None = None
+    """One for all text files, or several of which some start as in `left:cp1250`."""
     decimal_comma: bool | None = None
     day_first: bool | None = None
     download: Download | None = None
@@ -59,10 +60,19 @@ class ReadOptions:
     """Tables in memory, by the name that stands in the place of a path."""
 
     def for_source(self, name: str) -> "ReadOptions":
-        """With the roles that name this source as plain ones, which overrule the others."""
+        """With the roles and encoding that name this source as plain ones, which overrule."""
         start = f"{name.lower()}:"
         own = {k[len(start) :]: r for k, r in self.roles.items() if k.lower().startswith(start)}
-        return replace(self, roles={**self.roles, **own})
+        named = [each[len(start) :] for each in self.encodings if each.lower().startswith(start)]
+        return replace(self, roles={**self.roles, **own}, encoding=[*named, *self.encodings])
+
+    @property
+    def encodings(self) -> Sequence[str]:
+        return [self.encoding] if isinstance(self.encoding, str) else self.encoding or ()
+
+    @property
+    def encoding_of_source(self) -> str | None:
+        return next((each for each in self.encodings if ":" not in each), None)
 
     def role(self, side: Side | None, name: str) -> Role | None:
         """The role given to a column or attribute, named in any letter case."""

@@ -10,6 +10,7 @@ from moalign.model.graph.graph import Graph
 from moalign.model.graph.names import local_name
 from moalign.model.readers.field_kinds import field_kinds
 from moalign.model.readers.options import Role
+from moalign.model.readers.values import date_of
 
 SAMPLES = 3
 SAMPLE_LENGTH = 28
@@ -51,7 +52,9 @@ def column_profiles(graph: Graph, roles: Mapping[str, Role]) -> list[ColumnProfi
         how = graph.attributes[name]
         detail = "borrowed" if how.borrowed else kinds.get(name)
         role = f"{how.kind} ({detail})" if detail else how.kind
-        samples = " | ".join(map(_sample, texts, numbers))
+        samples = " | ".join(
+            _sample(*each, how.kind == "date") for each in zip(texts, numbers, strict=True)
+        )
         found[name] = ColumnProfile(local_name(name), role, count, samples)
     paths = graph.pictures["path"].head(SAMPLES).drop_nulls()
     others: dict[Role, tuple[int, list[str]]] = {
@@ -69,9 +72,10 @@ def column_profiles(graph: Graph, roles: Mapping[str, Role]) -> list[ColumnProfi
     return columns + list(found.values())
 
 
-def _sample(text: str, number: float | None = None) -> str:
-    """The text, and the number that was read from it unless that is plain to see."""
+def _sample(text: str, number: float | None = None, is_date: bool = False) -> str:
+    """The text, and the number or date that was read from it unless that is plain to see."""
     shown = text if len(text) <= SAMPLE_LENGTH else text[: SAMPLE_LENGTH - 3] + "..."
     if number is None or text.removesuffix(".0") == repr(number).removesuffix(".0"):
         return shown
-    return f"{shown} = {number:.10g}"
+    read = date_of(number) if is_date else f"{number:.10g}"
+    return shown if read == text else f"{shown} = {read}"

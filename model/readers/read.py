@@ -255,6 +255,10 @@ def _check_options(
     sources: Mapping[str, Source], sides: Iterable[Side], options: ReadOptions
 ) -> None:
     """A misspelt name must not pass as if it had been obeyed."""
+    known = [*sources, "seeds"]
+    for given in options.encodings:
+        if ":" in given and given.rpartition(":")[0].lower() not in map(str.lower, known):
+            raise InputError(f'{argument("encoding")}: "{given}" names none of {", ".join(known)}.')
     for given in options.types:
         if not any(source.graph.types_named(given) for source in sources.values()):
             raise InputError(f'{argument("types")}: no entity has the type "{given}".')
@@ -266,5 +270,5 @@ def _check_options(
     for key, role in options.roles.items():
         alone = {name: ReadOptions(roles={key: role}).for_source(name) for name in sources}
         if not any(alone[name].role(side, column) for name, side, column in columns):
-            known = examples([column for _, _, column in columns], MOST_NAMED)
-            raise InputError(f'{argument("roles")}: there is no column "{key}", only {known}.')
+            named = examples([column for _, _, column in columns], MOST_NAMED)
+            raise InputError(f'{argument("roles")}: there is no column "{key}", only {named}.')

@@ -51,7 +51,7 @@ def read_seeds(
     originals: Sequence[Original] = (Original(), Original()),
 ) -> Seeds:
     """By `originals`, rows that had no id can be named by their numbers."""
-    reading = Reading(options)
+    reading = Reading(options.for_source("seeds"))
     known = _ids_in_order(graphs[0], originals[0]), _ids_in_order(graphs[1], originals[1])
     rows, sides_named = None if path in options.frames else read_mappings(path, reading), True
     if rows is None:

@@ -1,5 +1,6 @@
 """Streams a file in any RDF syntax into a table of statements. Nothing is ever fetched."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
@@ -57,12 +58,19 @@ def read_statements(
     if syntax == RdfFormat.JSON_LD:
         chunks = _checked_json(path, chunks)
     elif syntax == RdfFormat.RDF_XML:
-        chunks = _checked_xml(path, chunks)
+        chunks = _checked_xml(path, _as_utf8(first, chunks))
     else:
         chunks = _checked_turtle(path, chunks)
     base = path.absolute().as_uri()
     batches = [pl.DataFrame(schema=COLUMNS)]
-    with blamed_on(path, SyntaxError, expat.ExpatError, advice=ADVICE.get(syntax, "")):
+    with blamed_on(
+        path,
+        SyntaxError,
+        expat.ExpatError,
+        UnicodeError,
+        LookupError,
+        advice=ADVICE.get(syntax, ""),
+    ):
         quads = parse(io.BufferedReader(_Stream(chunks)), syntax, base_iri=base, lenient=True)
         rows = _rows(path, quads, reading, blank_prefix)
         try:
@@ -92,6 +100,16 @@ def _checked_turtle(path: Path, chunks: Iterator[bytes]) -> Iterator[bytes]:
                 depth = depth + 1 if mark == b"<<(" else max(depth - 1, 0)
                 limits.check_nesting(path, depth)
         yield chunk
+
+
+def _as_utf8(start: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """From the encoding that the XML declares, since the RDF parser reads no other."""
+    declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", start)
+    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = "utf-16" if is_wide else declared[1].decode() if declared else "utf-8"
+    texts = codecs.iterdecode(chunks, encoding)
+    yield re.sub(r"\A<\?xml\s[^>]*>", "", next(texts, "")).encode()
+    yield from map(str.encode, texts)
 
 
 def _checked_xml(path: Path, chunks: Iterator[bytes]) -> Iterator[bytes]:

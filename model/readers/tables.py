@@ -1,25 +1,23 @@
 """Any table format, as columns of text."""
 
-import io
 import re
-import warnings
-import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from moalign.model.errors import InputError, argument
+from moalign.model.errors import InputError
 from moalign.model.readers import limits
 from moalign.model.readers.delimited import SEPARATORS, grid_of, read_delimited
-from moalign.model.readers.files import Reading, blamed_on, examples, stem_and_format
+from moalign.model.readers.files import Reading, blamed_on, stem_and_format
+from moalign.model.readers.layout import footnotes, with_one_header_row
 from moalign.model.readers.nested import columns_of, json_rows
 from moalign.model.readers.values import as_text
 
+WORKBOOKS = ("xlsx", "xlsm", "xlsb", "xls", "ods")
 TABLE_FORMATS = (
-    *("csv", "tsv", "tab", "psv", "txt", "xlsx", "xlsm"),
+    *("csv", "tsv", "tab", "psv", "txt", *WORKBOOKS),
     *("parquet", "json", "jsonl", "ndjson"),
 )
 ENTITY_NAMES = ("entities", "nodes", "vertices")
@@ -27,7 +25,6 @@ EDGE_NAMES = ("relations", "edges", "relationships", "triples")
 HEAD_ROWS = 30  # the header is among the first rows that are not empty
 VALUE_BYTES = 8  # what a value costs in memory at the least, however well a run of them packs
 
-warnings.filterwarnings("ignore", module="openpyxl")  # of styles and extensions that it drops
 
 Cells = tuple[str | None, ...]
 FindHeader = Callable[[list[Cells]], tuple[int, bool]]
@@ -53,12 +50,15 @@ def read_table(
             table = _typed_table(path, _read_parquet(path, reading), reading)
         case "json" | "jsonl" | "ndjson":
             table = _json_table(path, json_rows(path, reading, keys), reading, find_header)
-        case "xlsx" | "xlsm":
-            table = _headed(path, _read_sheet(path, reading, keys), reading, find_header)
-        case "xls" | "ods" | "numbers" | "xlsb" | "pdf" | "docx" | "html" | "db" | "sqlite":
+        case format if format in WORKBOOKS:
+            from moalign.model.readers.workbooks import read_sheet  # slow to import, seldom needed
+
+            grid = read_sheet(path, reading, keys, is_choosable=keys == ENTITY_NAMES)
+            table = _headed(path, grid, reading, find_header)
+        case "numbers" | "pdf" | "docx" | "html" | "db" | "sqlite":
             raise InputError(f"{path}: this format is not read. Save it as xlsx or CSV.")
-        case "zip" | "tar" | "tgz" | "7z" | "bz2" | "xz" | "zst":
-            raise InputError(f"{path}: of packed files only gzip is read. Unpack it first.")
+        case "tar" | "tgz" | "7z" | "rar":
+            raise InputError(f"{path}: this kind of archive is not read. Unpack it first.")
         case _:
             grid = read_delimited(path, reading.text(path), separators)
             table = _headed(path, grid, reading, find_header)
@@ -85,11 +85,15 @@ def _headed(
     if grid.width < 2:
         return pl.DataFrame()
     grid = grid.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
+    grid = with_one_header_row(grid)
     head = grid.drop("line").head(HEAD_ROWS).rows()
     start, has_header = find_header(head)
     above = [" ".join(filter(None, row)) for row in head[:start]]
     reading.report(path, "rows above the table, skipped", above)
     body = grid.slice(start + has_header)
+    remarks = footnotes(body)
+    reading.report(path, "remarks below the table, skipped", remarks)
+    body = body.head(body.height - len(remarks))
     header = head[start] if has_header else (None,) * (grid.width - 1)
     if has_header:  # files that were joined end to end
         cells = zip(grid.columns[1:], header, strict=True)
@@ -112,46 +116,6 @@ def _headed(
     return pl.DataFrame([body[column].alias(name) for column, name in names.items()])
 
 
-def _read_sheet(path: Path, reading: Reading, keys: tuple[str, ...]) -> pl.DataFrame:
-    import openpyxl  # slow to import, and seldom needed
-
-    data = reading.data(path)
-    damage = (zipfile.BadZipFile, KeyError, ValueError, TypeError, OSError, SyntaxError)
-    with blamed_on(path, *damage):
-        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        limits.check_size(path, sum(part.file_size for part in parts), len(data))
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets = {sheet.title: sheet for sheet in book.worksheets}
-        for sheet in sheets.values():
-            sheet.reset_dimensions()  # a file's own statement of its size is often wrong
-        sizes = {
-            title: sum(map(filled, islice(sheet.values, HEAD_ROWS)))
-            for title, sheet in sheets.items()
-            if sheet.sheet_state == "visible"
-        }
-        # The first that is a table, rather than a cover page or a few remarks.
-        used = [title for title, size in sizes.items() if size]
-        tables = [title for title in used if sizes[title] > max(sizes.values()) / 3]
-        title = reading.options.sheet if len(sheets) > 1 and keys == ENTITY_NAMES else None
-        title = title or next(iter([t for t in used if t.lower() in keys] or tables or sheets))
-        if title not in sheets:
-            raise InputError(f'{path} has no sheet "{title}", only {examples(list(sheets), 20)}.')
-        others = [other for other in used if other != title]
-        advice = f" ({argument('sheet')} picks one)" * (keys == ENTITY_NAMES)
-        reading.report(path, f'sheets beside "{title}", skipped{advice}', others)
-        return grid_of(path, _sheet_rows(path, sheets[title]))
-
-
-def _sheet_rows(path: Path, sheet: Any) -> Iterator[tuple[int, list[str | None]]]:
-    for line, row in enumerate(sheet.rows, 1):
-        cells = [as_text(cell.value, cell.number_format) for cell in row]
-        while cells and cells[-1] is None:
-            cells.pop()
-        limits.check_shape(path, 1, len(cells))
-        if cells:
-            yield line, cells
-
-
 def _read_parquet(path: Path, reading: Reading) -> pl.DataFrame:
     from pyarrow import ArrowException, BufferReader, parquet
 
@@ -169,10 +133,19 @@ def _read_parquet(path: Path, reading: Reading) -> pl.DataFrame:
 
 def _typed_table(path: Path, table: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     limits.check_shape(path, *table.shape)
+    table = table.with_columns(map(_uuids_as_text, table))
     reading.typed[path] = table
     with blamed_on(path, pl.exceptions.PolarsError):
         flat = pl.DataFrame([part for column in table for part in _flat(path, column, 0)])
     return _cleaned(path, flat)
+
+
+def _uuids_as_text(column: pl.Series) -> pl.Series:
+    """Polars gives a UUID as its 16 bytes, which no picture is as small as."""
+    if column.dtype != pl.Binary or not column.count() or (column.bin.size() != 16).any():
+        return column
+    groups = r"(.{8})(.{4})(.{4})(.{4})(.{12})"
+    return column.bin.encode("hex").str.replace(groups, "$1-$2-$3-$4-$5")
 
 
 def _flat(path: Path, column: pl.Series, depth: int) -> Iterator[pl.Series]:

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from calendar import monthrange
 from datetime import date, datetime, timedelta
 from typing import TypeVar
 
@@ -86,15 +87,14 @@ def spell(number: float) -> str:
     return text + "0" if _GROUPED.fullmatch(text.lstrip("-")) else text
 
 
-def as_text(value: object, number_format: str | None = None) -> str | None:
-    """A typed cell as text."""
+def as_text(value: object, digits: int = 0) -> str | None:
+    """A typed cell as text. A whole number is padded with zeros to so many `digits`."""
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="ignore").decode()
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float) and value % 1 == 0 and abs(value) < 1e16:
-        padded = number_format and not number_format.strip("0")  # 501, shown as 00501
-        return str(int(value)).zfill(len(number_format or "") if padded else 0)
+        return str(int(value)).zfill(digits)
     if isinstance(value, float):
         return None if math.isnan(value) else spell(value)
     if isinstance(value, datetime):
@@ -166,6 +166,12 @@ def year_of(year: Number, month: Number, day: Number) -> Number:
     return year + ((month - 1) * 31 + day - 1) * (1 / 372)
 
 
+def date_of(year: float) -> str:
+    """What `year_of` was given."""
+    whole, steps = divmod(round(year * 372), 372)
+    return f"{whole:04}-{steps // 31 + 1:02}-{steps % 31 + 1:02}"
+
+
 def _number_as_date(number: float) -> float | None:
     if abs(number) <= LAST_YEAR:
         return number
@@ -178,6 +184,7 @@ def _number_as_date(number: float) -> float | None:
 
 
 def _decimal_year(year: int, month: int, day: int) -> float | None:
-    if month > 12 or day > 31:
+    is_leap = year % 4 == 0  # as in the Julian calendar, which old dates may be in
+    if month > 12 or day > monthrange(2000 if is_leap else 2001, max(month, 1))[1]:
         return None
     return year_of(float(year), max(month, 1), max(day, 1))

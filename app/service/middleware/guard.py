@@ -15,6 +15,7 @@ OPEN = re.compile(
 )  # no data
 
 _RECONCILE = re.compile(r"/reconcile(?:/key/(?P<key>[^/]*))?(?P<rest>/.*|)", re.DOTALL)
+_STYLE = re.compile(r"/static/[^/]+\.css")  # a preview in a sandboxed frame is another site
 _LOCAL_NAMES = ("127.0.0.1", "localhost", "::1")
 
 Headers = dict[bytes, bytes]
@@ -68,11 +69,10 @@ class Guard:
             allowed = headers.get(b"sec-fetch-site", b"none") in (b"none", b"same-origin") or (
                 scope["method"] == "GET" and headers.get(b"sec-fetch-mode") == b"navigate"
             )
-        return (
-            None
-            if allowed
-            else f"Another site may not call this one. To allow it, set {PREFIX}ORIGINS."
-        )
+        if allowed or _STYLE.fullmatch(scope["path"]):
+            return None
+        setting = "RECONCILE_ORIGINS" if _RECONCILE.fullmatch(scope["path"]) else "ORIGINS"
+        return f"Another site may not call this one. To allow it, set {PREFIX}{setting}."
 
     async def _with_key(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._is_admitted(scope):
@@ -92,12 +92,12 @@ class Guard:
             scope["path"] = "/reconcile" + reconcile["rest"].rstrip("/")
             if reconcile["key"] is not None:
                 return _is_key(reconcile["key"].encode(), self._settings.read_key)
-        if not (key := self._settings.api_key) or OPEN.fullmatch(scope["path"]):
-            return True
         headers = dict(scope["headers"])
         scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
         given = token.strip() if scheme.lower() == b"bearer" else headers.get(b"x-api-key", b"")
-        return _is_key(given, key)
+        may_read = not self._settings.api_key or _is_key(given, self._settings.api_key)
+        scope.setdefault("state", {})["may_read"] = may_read
+        return may_read or bool(OPEN.fullmatch(scope["path"]))
 
 
 def _is_key(given: bytes, key: SecretStr | None) -> bool:

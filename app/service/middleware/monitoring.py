@@ -26,7 +26,6 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from moalign.app.service.errors import Problem, json_response
-from moalign.app.service.protocol import Joined
 from moalign.app.service.settings import SHARED_METRICS
 from moalign.index.errors import MoAlignError
 
@@ -52,7 +51,7 @@ class Monitor:
     """The outermost middleware. It also answers for an error that nothing else handled."""
 
     def __init__(self, app: ASGIApp) -> None:
-        self._app, self._lines = app, Joined(_write)
+        self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -84,7 +83,8 @@ class Monitor:
         method = scope["method"] if scope["method"] in _METHODS else "OTHER"
         labels, seconds = (method, _route(scope), status), time.perf_counter() - started
         _series(*labels).observe(seconds)
-        self._lines.write(_line(id, *labels, seconds))
+        with suppress(OSError):  # the log may be on the disk that is full
+            sys.stderr.write(_line(id, *labels, seconds))
 
 
 def _line(id: str, method: str, route: str, status: int, seconds: float) -> str:
@@ -97,11 +97,6 @@ def _line(id: str, method: str, route: str, status: int, seconds: float) -> str:
 @lru_cache(1)
 def _clock(second: int) -> str:
     return str(datetime.fromtimestamp(second))
-
-
-def _write(lines: list[str]) -> None:
-    with suppress(OSError):  # the log may be on the disk that is full
-        sys.stderr.write("".join(lines))
 
 
 def describe(error: Exception) -> str:
@@ -124,4 +119,6 @@ def _route(scope: Scope) -> str:
     if "route" not in scope:
         return "-"
     # A route knows its pattern only within its router. Without parameters, the path is that.
-    return str(scope["route"].path if scope["path_params"] or scope["root_path"] else scope["path"])
+    return str(
+        scope["route"].path if scope.get("path_params") or scope["root_path"] else scope["path"]
+    )

@@ -6,6 +6,7 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import APIRouter, Query
 
 from moalign.app.service.batching import Batcher, encode_all
+from moalign.app.service.bodies import JsonRoute
 from moalign.app.service.errors import Problem, problem_of
 from moalign.app.service.runtime import CurrentAligner, offload
 from moalign.app.service.schemas import (
@@ -13,8 +14,8 @@ from moalign.app.service.schemas import (
     MAX_TOP_K,
     AlignBatch,
     AlignQuery,
-    Description,
     EncodeBatch,
+    EncodeQuery,
     EvaluateQuery,
 )
 from moalign.model.errors import InputError
@@ -23,7 +24,7 @@ from moalign.model.live.results import SIDES, Alignment, Encoding, Evaluation, G
 MAX_OFFSET = 100_000
 SUGGESTED = 10  # unknown ids in a batch that get suggestions, each of which scans every id
 
-router = APIRouter(tags=["Alignment"])
+router = APIRouter(tags=["Alignment"], route_class=JsonRoute)
 batcher = Batcher()
 
 Item = TypeVar("Item")
@@ -72,7 +73,7 @@ async def align_batch(query: AlignBatch, aligner: CurrentAligner) -> Results[Ali
 
 
 @router.post("/encode")
-async def encode(query: Description, aligner: CurrentAligner) -> Encoding:
+async def encode(query: EncodeQuery, aligner: CurrentAligner) -> Encoding:
     """Get the vectors and candidates of an entity that you describe. Nothing is stored."""
     return await batcher.encode(aligner, query)
 
@@ -92,7 +93,7 @@ async def encode_batch(query: EncodeBatch, aligner: CurrentAligner) -> Results[E
 @router.post("/evaluate")
 async def evaluate(query: EvaluateQuery, aligner: CurrentAligner) -> Evaluation:
     """Score the ranking and the links against `[left, right]` pairs that you know to be true."""
-    return await offload(aligner.evaluate, query.pairs)
+    return await offload(aligner.evaluate, query.pairs, query.complete)
 
 
 @router.get("/search")

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from moalign.app.service.bodies import JsonRoute
 from moalign.app.service.routes.alignment import Results
-from moalign.app.service.runtime import CurrentAligner, offload
+from moalign.app.service.runtime import CurrentAligner, offload, write
 from moalign.app.service.schemas import (
     MAX_IDS,
     MAX_NAME,
@@ -31,7 +32,7 @@ from moalign.model.live.results import (
     Verdict,
 )
 
-router = APIRouter(tags=["Live changes"])
+router = APIRouter(tags=["Live changes"], route_class=JsonRoute)
 
 Id = Annotated[str, Query(min_length=1, max_length=MAX_NAME)]
 
@@ -48,7 +49,7 @@ class Decisions:
 async def add_entity(query: NewEntity, aligner: CurrentAligner) -> Addition:
     """Add an entity, or replace the one with its id. It takes a partner only if that is free."""
     side = SIDES[query.graph]
-    return await offload(
+    return await write(
         lambda: aligner.add(side, query.id, query.record(), query.top_k, query.explain)
     )
 
@@ -62,20 +63,20 @@ async def get_entity(aligner: CurrentAligner, id: Id, graph: GraphName | None = 
 @router.delete("/entities", status_code=204)
 async def remove_entity(aligner: CurrentAligner, id: Id, graph: GraphName | None = None) -> None:
     """Remove an entity, which frees its partner."""
-    await offload(aligner.remove, id, SIDES.get(graph))
+    await write(aligner.remove, id, SIDES.get(graph))
 
 
 @router.post("/clusters/split")
 async def split_cluster(query: Split, aligner: CurrentAligner) -> Cluster:
     """Take an entity out of its cluster, by deciding that it differs from the other members."""
-    return await offload(aligner.split, query.id, SIDES.get(query.graph), query.author())
+    return await write(aligner.split, query.id, SIDES.get(query.graph), query.author())
 
 
 @router.post("/clusters/merge")
 async def merge_clusters(query: Merge, aligner: CurrentAligner) -> Cluster:
     """Make one cluster of two entities' clusters. Decisions that part them are undone."""
     sides = SIDES.get(query.graph), SIDES.get(query.other_graph)
-    return await offload(aligner.merge, query.id, query.other, *sides, query.author())
+    return await write(aligner.merge, query.id, query.other, *sides, query.author())
 
 
 @router.get("/queue")
@@ -92,7 +93,7 @@ async def get_queue(
 async def decide(query: NewDecision, aligner: CurrentAligner) -> Decision:
     """Overrule the model on a pair. Another's verdict stands, unless you have `seen` it."""
     pair = query.left, query.right, query.verdict, SIDES.get(query.within)
-    return await offload(aligner.decide, *pair, query.author())
+    return await write(aligner.decide, *pair, query.author())
 
 
 @router.get("/decisions")
@@ -120,11 +121,11 @@ async def undo_decision(
     seen: Revision | None = None,
 ) -> None:
     """Leave a pair to the model again. The header `Revision` names this change."""
-    revision = await offload(aligner.undo, left, right, SIDES.get(within), Author(by, seen))
+    revision = await write(aligner.undo, left, right, SIDES.get(within), Author(by, seen))
     response.headers["Revision"] = str(revision)
 
 
 @router.post("/decisions/revert")
 async def revert_decision(query: Reversal, aligner: CurrentAligner) -> Results[Decision]:
     """Take back a change of your own. Gives the verdict that it had replaced, if any."""
-    return Results(await offload(aligner.revert, query.revision, query.by))
+    return Results(await write(aligner.revert, query.revision, query.by))

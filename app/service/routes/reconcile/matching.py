@@ -33,7 +33,7 @@ DESCRIPTION_LENGTH = 160
 
 
 def reconcile(aligner: Aligner, searched: Side, batch: Mapping[str, Query]) -> dict[str, Result]:
-    """Every query's candidates. One that cannot be answered fails the batch, by name."""
+    """Every query's candidates. One that holds nothing to go by, such as `N/A`, gets none."""
     search = _Search(aligner, searched)
     described = {key: search.describe(query) for key, query in batch.items()}
     records = [record for record, _ in described.values()]
@@ -45,11 +45,8 @@ def reconcile(aligner: Aligner, searched: Side, batch: Mapping[str, Query]) -> d
         placed, ignored = whole[key], described[key][1]
         if not isinstance(placed, InputError):
             ignored += placed.ignored
-        elif aligner.labelled(query.query, searched) or aligner.has(query.query, searched):
-            ignored.append(Ignored(placed.field or "query", query.query, str(placed)))
         else:
-            unused = "".join(f' "{each.value}": {each.reason}.' for each in ignored[:1])
-            raise InputError(f"queries.{key}: {unused.strip() or placed}", f"queries.{key}")
+            ignored.append(Ignored(placed.field or "query", query.query, str(placed)))
         scores = aligner.offers(placed) if isinstance(placed, Prediction) else {}
         found = search.candidates(query, scores)
         results[key] = Result(result=found, ignored=ignored or None)
@@ -80,7 +77,7 @@ class _Search:
         neighbours, ignored = [], []
         for given in query.properties:
             kind, name = vocabulary.resolve(self.aligner.version, self.searched, given.pid)
-            for value in given.v:
+            for value in (each for each in given.v if each is not None):
                 text = (value.name or value.id) if isinstance(value, Reference) else str(value)
                 if kind == "attribute":
                     attributes[name] = (*attributes.get(name, ()), text)

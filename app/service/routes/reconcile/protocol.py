@@ -1,6 +1,6 @@
 """The messages of the Reconciliation Service API 0.2."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import (
     BaseModel,
@@ -8,7 +8,6 @@ from pydantic import (
     Field,
     TypeAdapter,
     ValidationError,
-    model_validator,
 )
 
 from moalign.app.service.errors import invalid
@@ -21,6 +20,7 @@ MAX_VALUES = 100
 MAX_BATCH_VALUES = 2560  # each may cost a search for a neighbour
 
 Text = Annotated[str, Field(max_length=10_000)]
+NoneIsBlank = BeforeValidator(lambda given: "" if given is None else given)
 OneOrMore = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 
 
@@ -34,22 +34,16 @@ class Reference(BaseModel):
 class Property(BaseModel):
     pid: Text
     v: Annotated[
-        list[Text | bool | int | float | Reference], OneOrMore, Field(max_length=MAX_VALUES)
+        list[Text | bool | int | float | Reference | None], OneOrMore, Field(max_length=MAX_VALUES)
     ]
 
 
 class Query(BaseModel):
-    query: Text = ""
+    query: Annotated[Text, NoneIsBlank] = ""
     type: Annotated[list[Text | None], OneOrMore, Field(max_length=MAX_VALUES)] = []
     type_strict: Literal["any", "should", "all"] = "any"
     properties: list[Property] = Field([], max_length=MAX_VALUES)
     limit: int = Field(5, ge=1)
-
-    @model_validator(mode="after")
-    def _asks_something(self) -> Self:
-        if not self.query.strip() and not self.properties:
-            raise ValueError("give a query, properties or both")
-        return self
 
 
 class Named(BaseModel):
