@@ -1,6 +1,8 @@
 # Two images: `--target cpu` (the default) and `--target gpu`. See docs/deployment.md.
 
-FROM python:3.11-slim-bookworm AS tools
+ARG BASE=python:3.11-slim-bookworm
+
+FROM $BASE AS tools
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PATH=/opt/moalign/bin:$PATH
 RUN python -m venv /opt/moalign
 WORKDIR /src
@@ -20,7 +22,7 @@ FROM tools AS gpu-packages
 COPY requirements/gpu.txt ./
 RUN pip install --no-deps --requirement gpu.txt
 
-FROM python:3.11-slim-bookworm AS runtime
+FROM $BASE AS runtime
 ENV PATH=/opt/moalign/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     XDG_CACHE_HOME=/cache \
@@ -40,10 +42,10 @@ CMD ["serve", "/bundle"]
 FROM runtime AS gpu
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY --from=gpu-packages /opt/moalign /opt/moalign
-RUN --mount=from=wheel,source=/wheels,target=/wheels pip install --no-cache-dir --no-deps /wheels/*.whl
+RUN --mount=type=bind,from=wheel,source=/wheels,target=/wheels pip install --no-cache-dir --no-deps /wheels/*.whl
 USER 10001
 
 FROM runtime AS cpu
 COPY --from=cpu-packages /opt/moalign /opt/moalign
-RUN --mount=from=wheel,source=/wheels,target=/wheels pip install --no-cache-dir --no-deps /wheels/*.whl
+RUN --mount=type=bind,from=wheel,source=/wheels,target=/wheels pip install --no-cache-dir --no-deps /wheels/*.whl
 USER 10001

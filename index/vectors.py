@@ -28,7 +28,9 @@ _LIST, _PROBES = 1024, 20  # the vectors in an inverted list, and the lists that
 
 Effort = Literal["exact", "scan", "bounded"]
 
-_GPU_LOCK = threading.Lock()  # FAISS's GPU resources serve one thread at a time, even to read
+# FAISS's GPU resources serve one thread at a time, even to read or to free an index. The garbage
+# collector may free one in a thread that holds the lock.
+_GPU_LOCK = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,10 @@ class VectorIndex:
     def save(self, path: Path) -> None:
         with path.open("wb") as file:
             faiss.write_index(self._index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
+
+    def __del__(self) -> None:
+        with self._turn:
+            vars(self).pop("_index", None)
 
     def __len__(self) -> int:
         return self._index.ntotal

@@ -2,10 +2,14 @@
 
 import ctypes
 import re
+import threading
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
 from moalign.model.errors import InputError, argument
+
+_GPU = threading.RLock()
 
 
 def choose_device(wanted: str) -> str:
@@ -17,6 +21,11 @@ def choose_device(wanted: str) -> str:
     if wanted != "cpu" and int(match[1] or 0) >= torch.cuda.device_count():
         raise InputError(f"There is no {wanted} device here. Set {argument('device')} to cpu.")
     return wanted
+
+
+def turn_at(device: str) -> AbstractContextManager[object]:
+    """Threads take turns at a GPU, so that its memory holds one block of work, not one a core."""
+    return nullcontext() if device == "cpu" else _GPU
 
 
 def mixed_precision(device: str) -> torch.autocast:

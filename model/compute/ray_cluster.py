@@ -21,13 +21,20 @@ class Cluster:
     count: int
     on_gpus: bool
 
+    def name_of(self, device: str) -> str:
+        """Ray shows a task only the GPU that it was given."""
+        return device.partition(":")[0]
+
     def map(
         self, work: Callable[[Shared, Part], Result], shared: Shared, parts: Iterable[Part]
     ) -> Iterator[Result]:
         import ray
 
         place = ray.remote(
-            num_gpus=int(self.on_gpus), max_retries=RETRIES, scheduling_strategy="SPREAD"
+            num_gpus=int(self.on_gpus),
+            max_calls=0,  # or a GPU worker would restart, and load its model, for every part
+            max_retries=RETRIES,
+            scheduling_strategy="SPREAD",
         )
         remote: Any = place(work)
         stored = ray.put(shared)

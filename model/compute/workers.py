@@ -19,6 +19,9 @@ class Workers(Protocol):
     def count(self) -> int:
         """How many parts can be worked on at once."""
 
+    def name_of(self, device: str) -> str:
+        """What a worker calls the device that stands for ours."""
+
     def map(
         self, work: Callable[[Shared, Part], Result], shared: Shared, parts: Iterable[Part]
     ) -> Iterator[Result]:
@@ -31,6 +34,9 @@ class Threads:
     @property
     def count(self) -> int:
         return torch.get_num_threads()
+
+    def name_of(self, device: str) -> str:
+        return device
 
     def map(
         self, work: Callable[[Shared, Part], Result], shared: Shared, parts: Iterable[Part]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from moalign.model.compute.arrays import Floats, Ints, unit
+from moalign.model.compute.devices import turn_at
 from moalign.model.compute.tensors import tensor
 from moalign.model.encoder.grounding import Grounding
 from moalign.model.encoder.inputs import TYPE_FEATURES, Inputs
@@ -43,7 +44,8 @@ class Encoder:
         self, side: Side, profiles: Profiles, device: str, own: Floats | None = None
     ) -> Floats:
         """`own` holds the codes of entities that are anchors. New ones never are."""
-        return self.vectors(Inputs(side, profiles, self.grounding, self.settings, device, own))
+        with turn_at(device):
+            return self.vectors(Inputs(side, profiles, self.grounding, self.settings, device, own))
 
     def vectors(self, inputs: Inputs) -> Floats:
         """Both embeddings side by side: a product is their cosines, weighted as in Eq. 12."""

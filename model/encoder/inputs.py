@@ -90,7 +90,7 @@ class Inputs:
             label = _sketch(profiles.bags["label_grams"], np.arange(count), width)
         self.label = tensor(label).half().to(device)
         modalities = {
-            "n": _neighbours(side, profiles, grounding, settings, own is None),
+            "n": _neighbours(side, profiles, grounding, settings, own is None or settings.anchors),
             "v": _joined(_pictures(side, profiles, grounding, settings)),
             "t": _joined(_values(side, profiles, grounding, settings)),
         }
@@ -152,8 +152,9 @@ def _neighbours(
         [linked[kept], rarity, np.log(mirrored[role_row]) / TRAIT_SCALE, degree], axis=1
     )
     table, row = grounding.content[side], neighbour
-    if few:
-        table, row = table[neighbour], np.arange(len(neighbour))
+    if few:  # else its rows are about to be learned
+        used, row = np.unique(neighbour, return_inverse=True)
+        table = table[used]
     name = grounding.first_names[side] + edges.role[role_row]
     tokens = _Tokens(
         edges.entity[kept], row, name, traits, VALUE_TYPES + grounding.types[side][neighbour]

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from moalign.model.compute.arrays import Bools, Floats, Ints
+from moalign.model.compute.devices import turn_at
 from moalign.model.compute.tensors import tensor
 from moalign.model.scoring.general import General
 from moalign.model.scoring.network import Network
@@ -88,7 +89,7 @@ class Scorer:
 
 
 def _in_blocks(function: Callable[..., Tensor], device: str, *arrays: Floats) -> Floats:
-    with torch.inference_mode():
+    with turn_at(device), torch.inference_mode():
         whole = (torch.from_numpy(np.require(a, None, ["W"])).to(device) for a in arrays)
         split = (torch.split(each, BLOCK) for each in whole)
         found = [function(*(a.float() for a in block)) for block in zip(*split, strict=True)]

@@ -99,7 +99,8 @@ class Context:
     ) -> Scored:
         """Score some `rows`. Features are kept only if there are labels to improve the scorer."""
         parts = [rows[span] for span in blocks(len(rows), BLOCK, workers)]
-        found = list(workers.map(_score, (self, scorer, holdout), (candidates[p] for p in parts)))
+        shared = replace(self, device=workers.name_of(self.device)), scorer, holdout
+        found = list(workers.map(_score, shared, (candidates[p] for p in parts)))
         hopeful = [(part[kept], m) for part, (_, kept, m) in zip(parts, found, strict=True)]
         columns = zip(*(vars(scores).values() for scores, _, _ in found), strict=True)
         return Scored(Scores(*map(np.concatenate, columns)), hopeful)

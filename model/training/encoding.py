@@ -59,9 +59,14 @@ def _encoded(task: Task, encoder: Encoder, side: Side, own: Floats) -> Floats:
     count, profiles = task.sizes[side], task.profiles[side]
     vectors = np.empty((count, 2 * task.settings.width), np.float16)
     spans = blocks(count, BLOCK, task.workers)
-    codes = own if task.settings.anchors else np.zeros_like(own)
-    parts = ((profiles.take(np.arange(span.start, span.stop)), codes[span]) for span in spans)
-    found = task.workers.map(_encode, (encoder, side, task.device), parts)
+    parts = (
+        (
+            profiles.take(np.arange(span.start, span.stop)),
+            own[span] if task.settings.anchors else None,
+        )
+        for span in spans
+    )
+    found = task.workers.map(_encode, (encoder, side, task.workers.name_of(task.device)), parts)
     for span, block in zip(spans, found, strict=True):
         vectors[span] = block
         task.progress(
@@ -70,7 +75,7 @@ def _encoded(task: Task, encoder: Encoder, side: Side, own: Floats) -> Floats:
     return vectors
 
 
-def _encode(shared: tuple[Encoder, Side, str], part: tuple[Profiles, Floats]) -> Floats:
+def _encode(shared: tuple[Encoder, Side, str], part: tuple[Profiles, Floats | None]) -> Floats:
     (encoder, side, device), (profiles, own) = shared, part
     return encoder(side, profiles, device, own)
 

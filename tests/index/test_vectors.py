@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import faiss
@@ -111,3 +112,20 @@ def test_a_gpu_searches_exactly_at_any_size():
 
     assert not index.is_rough
     np.testing.assert_allclose(scores, -np.sort(-(queries @ vectors.T))[:, :16], atol=2e-3)
+
+
+def test_an_index_is_freed_only_in_its_turn():
+    events = []
+
+    class Index:
+        def __del__(self):
+            events.append("freed")
+
+    @contextmanager
+    def turn():
+        events.append("taken")
+        yield
+        events.append("given back")
+
+    VectorIndex(Index(), turn())
+    assert events == ["taken", "freed", "given back"]

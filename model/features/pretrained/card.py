@@ -23,5 +23,7 @@ def fastest_precision(device: str) -> str:
         with torch.cuda.device(device):
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         return "bfloat16" if native else "float16"
-    native = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    from llvmlite.binding import get_host_cpu_features  # torch 2.10 has no public way to ask
+
+    native = device == "cpu" and get_host_cpu_features().get("avx512bf16", False)
     return "bfloat16" if native else "float32"

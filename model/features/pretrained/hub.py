@@ -3,7 +3,8 @@
 import hashlib
 import textwrap
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import product
 from logging import ERROR
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ def pin(name: str) -> tuple[str, str]:
 
 
 def folder_of(name: str, revision: str) -> Path:
-    """Where that revision's files are, once any that are missing have been fetched."""
+    """Where that revision's files are. The hub is asked only if some are missing."""
     if Path(name).is_absolute():
         if _digest(Path(name)) != revision:
             raise InputError(
@@ -50,10 +51,11 @@ def folder_of(name: str, revision: str) -> Path:
                 "Restore it, or train again."
             )
         return Path(name)
-    for weights in WEIGHTS:
-        folder = _snapshot(name, revision, [*SETTINGS, weights])
-        if any(folder.glob(weights)):
-            break
+    for offline, weights in product((True, False), WEIGHTS):
+        with suppress(OSError) if offline else nullcontext():
+            folder = _snapshot(name, revision, [*SETTINGS, weights, f"*Dense/{weights}"], offline)
+            if any(folder.glob(weights)):
+                break
     return folder
 
 

@@ -25,7 +25,9 @@ def embed_texts(
     rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
     distinct, vectors = list(rows), np.empty((len(rows), like.card.width), np.float32)
     spans = blocks(len(distinct), TEXTS_A_STEP, cluster)
-    found = cluster.map(_texts, (like.card, like.device), (distinct[span] for span in spans))
+    found = cluster.map(
+        _texts, (like.card, cluster.name_of(like.device)), (distinct[span] for span in spans)
+    )
     for span, part in zip(spans, found, strict=True):
         vectors[span] = part
         progress("Embedding text", span.stop, len(distinct))
@@ -41,7 +43,7 @@ def embed_pictures(
     thumbnails = [b""] * count
     problems: dict[int, str] = {}
     steps = steps_of(pictures, problems)
-    for rows, part in cluster.map(_pictures, (like.card, like.device), steps):
+    for rows, part in cluster.map(_pictures, (like.card, cluster.name_of(like.device)), steps):
         vectors[rows], layout[rows] = part.vectors, part.layout
         for row, small in zip(rows, part.thumbnails, strict=True):
             thumbnails[row] = small

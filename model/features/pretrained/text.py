@@ -1,4 +1,4 @@
-"""Text through a transformers model: the mean of its tokens' last states, at unit length."""
+"""Text through a transformers model: its tokens' last states, pooled, at unit length."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -13,6 +13,7 @@ from moalign.model.compute.progress import Progress, silent
 from moalign.model.features.pretrained.card import ModelCard
 from moalign.model.features.pretrained.embedder import Embedder
 from moalign.model.features.pretrained.hub import folder_of, load_transformer, pin
+from moalign.model.features.pretrained.sentences import Recipe
 
 MAX_TOKENS = 128  # what the default model was trained on; a description opens with its subject
 MAX_CHARACTERS = 16 * MAX_TOKENS  # beyond any tokens that count, so a huge text costs no more
@@ -24,7 +25,7 @@ GPU_TOKENS_A_BATCH = 32768
 class TextNetwork(nn.Module):
     """A tokenizer and its encoder."""
 
-    def __init__(self, folder: Path, max_tokens: int, dtype: torch.dtype) -> None:
+    def __init__(self, folder: Path, recipe: Recipe, max_tokens: int, dtype: torch.dtype) -> None:
         super().__init__()
         from transformers import AutoTokenizer
 
@@ -34,23 +35,30 @@ class TextNetwork(nn.Module):
         self.encoder = model.get_encoder() if model.config.is_encoder_decoder else model
         self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         self.max_tokens = min(max_tokens, self.tokenizer.model_max_length)
+        self.recipe, self.head, self.skipped = recipe, recipe.head(), 0
+        if not recipe.pools_prompt:
+            tokens = self.tokenizer(recipe.prepared(""))["input_ids"]
+            self.skipped = len(tokens) - (tokens[-1] in self.tokenizer.all_special_ids)
 
     def forward(self, texts: list[str]) -> Tensor:
         """[texts, width]. Only texts of equal length run together.
 
         Padding would waste work, and would make a vector's rounding depend on its batch.
         """
+        texts = [*map(self.recipe.prepared, texts)]
         tokens = self.tokenizer(texts, truncation=True, max_length=self.max_tokens)["input_ids"]
         tokens = [row or [0] for row in tokens]  # GPT-2 makes no token of an empty text
         device = self.encoder.device
         budget = CPU_TOKENS_A_BATCH if device.type == "cpu" else GPU_TOKENS_A_BATCH
         order = np.argsort([len(row) for row in tokens])
-        means = [
-            self.encoder(input_ids=batch).last_hidden_state.float().mean(1)
+        pooled = [
+            self.recipe.pooled(
+                self.encoder(input_ids=batch).last_hidden_state.float(), self.skipped
+            )
             for length, rows in groupby((tokens[row] for row in order), len)
             for batch in torch.split(torch.tensor(list(rows), device=device), budget // length)
         ]
-        return nn.functional.normalize(torch.cat(means))[np.argsort(order)]
+        return nn.functional.normalize(self.head(torch.cat(pooled)))[np.argsort(order)]
 
 
 def content_of(text: str) -> bytes:
@@ -83,11 +91,15 @@ class TextEmbedder(Embedder[TextNetwork]):
 
     @staticmethod
     def _describe(name: str, precision: str) -> ModelCard:
-        return ModelCard(*pin(name), "mean", MAX_TOKENS, precision, width=0)
+        name, revision = pin(name)
+        pooling = Recipe.of(folder_of(name, revision)).name
+        return ModelCard(name, revision, pooling, MAX_TOKENS, precision, width=0)
 
     def _load(self, dtype: torch.dtype) -> TextNetwork:
         folder = folder_of(self.card.name, self.card.revision)
-        return TextNetwork(folder, self.card.input_size, dtype)
+        # A bundle's vectors may be plain means, whatever the model's own files say.
+        recipe = Recipe() if self.card.pooling == Recipe().name else Recipe.of(folder)
+        return TextNetwork(folder, recipe, self.card.input_size, dtype)
 
     def _probe(self) -> int:
         with self._running() as network:

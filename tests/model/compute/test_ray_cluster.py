@@ -17,7 +17,7 @@ from moalign.model.training.trainer import train
 
 
 @pytest.fixture
-def address(monkeypatch):
+def start_nodes(monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # loopback only; read on import
     from ray.cluster_utils import Cluster as Nodes
@@ -25,17 +25,20 @@ def address(monkeypatch):
     # Ray's API server asks cloud metadata addresses where it runs, even with statistics off.
     monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     nodes = Nodes()
-    try:
-        for _ in range(2):
+
+    def start(count, **resources):
+        for _ in range(count):
             nodes.add_node(
                 num_cpus=1,
                 node_ip_address="127.0.0.1",
                 object_store_memory=200 * 2**20,
                 include_dashboard=False,
+                **resources,
             )
-        yield nodes.address
-    finally:
-        nodes.shutdown()
+        return nodes.address
+
+    yield start
+    nodes.shutdown()
 
 
 @dataclass
@@ -46,6 +49,9 @@ class Watched:
     marker: str
     done: set = field(default_factory=set)
     count = 2
+
+    def name_of(self, device):
+        return self.cluster.name_of(device)
 
     def map(self, work, shared, parts):
         marker = self.marker
@@ -64,14 +70,14 @@ class Watched:
 
 
 def test_a_cluster_reaches_the_local_result_though_a_worker_is_killed(
-    address, sample_folder, tmp_path
+    start_nodes, sample_folder, tmp_path
 ):
     graphs = read_graphs([sample_folder]).graphs
     files = (sample_folder / name for name in ("seeds.tsv", "test_links.tsv"))
     task = Task(graphs, *(read_seeds(path, graphs).pairs for path in files))
     settings = Settings(picture_model="patches", width=32, steps=4, rounds=3)
 
-    with connected(address, "cpu") as cluster:
+    with connected(start_nodes(2), "cpu") as cluster:
         watched = Watched(cluster, str(tmp_path / "killed"))
         spread = train(graphs, task.seeds, settings, device="cpu", cluster=watched)
     local = train(graphs, task.seeds, settings, device="cpu")
@@ -90,3 +96,14 @@ def test_an_address_where_nothing_listens_is_refused_at_once():
         for address in (closed, "no port"):
             with pytest.raises(InputError, match="Ray"), connected(address, "cpu"):
                 pass
+
+
+def test_a_gpu_worker_lasts_for_all_its_parts_and_sees_one_device(start_nodes):
+    def seen(device, _):
+        return os.getpid(), device, len(os.environ["CUDA_VISIBLE_DEVICES"].split(","))
+
+    with connected(start_nodes(1, num_gpus=2), "cpu"):  # Ray only counts them
+        cluster = Cluster(1, on_gpus=True)
+        found = [next(cluster.map(seen, cluster.name_of("cuda:1"), [0])) for _ in range(5)]
+    assert {each[1:] for each in found} == {("cuda", 1)}
+    assert len({each[0] for each in found}) <= 2

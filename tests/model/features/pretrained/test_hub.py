@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import sys
 
@@ -66,3 +67,17 @@ def test_loading_leaves_the_random_state_alone(tmp_path):
     state = torch.get_rng_state()
     PictureEmbedder.open(str(tmp_path), "cpu")
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_with_everything_cached_the_hub_is_not_asked(text_embedder, picture_embedder):
+    text_embedder.warm(), picture_embedder.warm()
+    script = f"""from moalign.model.features.pretrained import *
+TextEmbedder.open({text_embedder.card.name!r}, "cpu").warm()
+PictureEmbedder.open({picture_embedder.card.name!r}, "cpu").warm()
+"""
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        environment = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.getsockname()[1]}"}
+        subprocess.run([sys.executable, "-c", script], env=environment, check=True, timeout=120)
+        hub.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            hub.accept()
