@@ -18,7 +18,7 @@ def _weighted_mean(states: Tensor, skipped: int) -> Tensor:
 
 # From [text, token, width], and the number of a prompt's tokens to leave out.
 POOLINGS: Mapping[str, Callable[[Tensor, int], Tensor]] = {
-    "cls": lambda states, skipped: states[:, 0],
+    "cls": lambda states, skipped: states[:, skipped],
     "max": lambda states, skipped: states[:, skipped:].amax(1),
     "mean": lambda states, skipped: states[:, skipped:].mean(1),
     "mean_sqrt_len_tokens": lambda s, skipped: (

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import closing, contextmanager
@@ -191,3 +192,10 @@ def test_the_demo_trains_serves_and_cleans_up(tmp_path):
     assert "synthetic" in output
     assert "Traceback" not in messages
     assert not list(tmp_path.glob("moalign-demo-*"))
+
+
+def test_the_demo_refuses_a_busy_port_before_it_trains(moalign, monkeypatch):
+    monkeypatch.setattr("moalign.app.cli.demo.train", pytest.fail)
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        status, _, notes = moalign("demo", "--port", busy.getsockname()[1])
+    assert (status, "Cannot listen" in notes) == (1, True)

@@ -105,3 +105,59 @@ def test_only_table_formats_hold_vectors():
 def test_the_command_offers_every_format():
     assert get_args(FormatName) == tuple(FORMATS)
     assert format_for(Path("LINKS.CSV.gz")) == "csv"
+
+
+def read_back(links, name, tmp_path, top=None):
+    graphs = tuple(build_graph(Tables(links.select(id=f"{side}_id")), side) for side in Side)
+    (path := tmp_path / f"links{FORMATS[name].suffix}").write_bytes(
+        write(links, "links", name, top)
+    )
+    ids = [graph.entities["id"] for graph in graphs]
+    return {(ids[0][a], ids[1][b]) for a, b in read_seeds(path, graphs).pairs.tolist()}
+
+
+def with_ids(*pairs):
+    left, right = zip(*pairs, strict=True)
+    return LINKS.head(len(pairs)).with_columns(left_id=pl.Series(left), right_id=pl.Series(right))
+
+
+@pytest.mark.parametrize("name", sorted(set(FORMATS) - {"nt"}))
+def test_a_candidate_is_not_stated_as_a_link(name, tmp_path):
+    links = LINKS.with_columns(accepted=pl.col("probability") > 0.5)
+    assert read_back(links, name, tmp_path, top=2) == set(PAIRS[:2])
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_awkward_ids_come_back_as_seeds(name, tmp_path):
+    pairs = [
+        ("=a", "MONDO:1"),
+        ("=A", "left:2"),
+        ("- b", "owl:c"),
+        ("MONDO:2", "a_x000D_"),
+        ("'x", "x;=3"),
+    ]
+    assert read_back(with_ids(*pairs), name, tmp_path) == set(pairs)
+
+
+def test_sssom_keeps_curies_and_its_own_prefixes():
+    links = with_ids(
+        ("MONDO:0005148", "MONDO:0005015"),
+        ("http://www.w3.org/2002/07/owl#Thing", "http://www.w3.org/2004/02/skos/core#Concept"),
+    )
+    table = pl.read_csv(write_links(links, "sssom"), separator="\t", comment_prefix="#")
+    assert table.select("subject_id", "object_id").rows() == [
+        ("MONDO:0005148", "MONDO:0005015"),
+        ("owl:Thing", "skos:Concept"),
+    ]
+
+
+def test_a_cell_too_long_for_a_sheet_is_refused_and_not_cut():
+    assert write_table(pl.DataFrame({"note": ["x" * 32_767]}), "xlsx")
+    with pytest.raises(InputError, match='Row 2 of "note"'):
+        write_table(pl.DataFrame({"note": ["x", "x" * 32_768]}), "xlsx")
+
+
+@pytest.mark.parametrize("name", ["csv", "tsv"])
+def test_no_other_separator_lays_a_formula_bare(name):
+    text = write_table(pl.DataFrame({"=name": ["x;=3+3", "x,=3+3"]}), name).decode("utf-8-sig")
+    assert text.splitlines() == ["'=name", '"x;=3+3"', '"x,=3+3"']

@@ -31,9 +31,14 @@ def served(copy_bundle):
 
 
 @pytest.fixture(scope="module")
-def api(served):
+def settings():
+    return {}
+
+
+@pytest.fixture(scope="module")
+def api(served, settings):
     """A client with the key. Its `base_url` is the server's."""
-    app = create_app(served, ServiceSettings(api_key=API_KEY, read_key=READ_KEY))
+    app = create_app(served, ServiceSettings(api_key=API_KEY, read_key=READ_KEY, **settings))
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -69,3 +69,21 @@ def test_no_generated_request_gives_a_500_or_an_undocumented_reply(start, mode):
         if operation.body or operation.query:
             given(operation.as_strategy(generation_mode=mode))(check)()
     assert {"POST /encode", "POST /entities", "DELETE /decisions"} <= tried
+
+
+def example(client, path):
+    operation = client.get("/openapi.json").json()["paths"][path]["post"]
+    return operation["requestBody"]["content"]["application/json"]["example"]
+
+
+def test_the_described_entity_of_the_example_finds_its_match(client):
+    assert client.post("/encode", json=example(client, "/encode")).json()["match"]
+
+
+def test_the_example_of_a_decision_overrides_no_verdict(start):
+    client = start()
+    shown = example(client, "/decisions")
+    pair = {"left": shown["left"], "right": shown["right"]}
+    client.post("/decisions", json=pair | {"verdict": "different"}).raise_for_status()
+    assert client.post("/decisions", json=shown).status_code == 409
+    assert example(client, "/decisions")["left"] != shown["left"]

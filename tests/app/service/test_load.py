@@ -10,6 +10,9 @@ import pytest
 
 from moalign.app.service.routes.alignment import batcher
 
+DECISION = {"left": "L1", "right": "R1", "verdict": "different"}
+GONE = {"type": "http.disconnect"}
+
 
 def wait_for(condition):
     deadline = time.monotonic() + 30
@@ -67,5 +70,48 @@ def test_a_body_that_stops_coming_loses_its_place(client, monkeypatch):
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as slow:
             return await slow.post("/align", content=stalling())
 
-    monkeypatch.setattr("moalign.app.service.middleware.admission.STALL_SECONDS", 0.01)
+    monkeypatch.setattr("moalign.app.service.middleware.admission.BODY_SECONDS", 0.01)
     assert asyncio.run(post()).status_code == 408
+
+
+def test_slow_senders_keep_nobody_out_and_run_out_of_time(start, monkeypatch):
+    async def dripping():
+        while True:
+            yield b" "
+            await asyncio.sleep(0.05)
+
+    async def post(app):
+        transport = httpx.ASGITransport(app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            slow = asyncio.gather(*(client.post("/encode", content=dripping()) for _ in range(5)))
+            await asyncio.sleep(0.2)
+            written = await client.post("/decisions", json=DECISION)
+            return [reply.status_code for reply in (written, *await slow)]
+
+    monkeypatch.setattr("moalign.app.service.middleware.admission.BODY_SECONDS", 1)
+    assert asyncio.run(post(start(queue=2).app)) == [200] + [408] * 5
+
+
+def test_a_write_passes_questions_and_those_whose_callers_hung_up_are_dropped(start, monkeypatch):
+    client, release, begun = start(), Event(), []
+    aligner = client.app.state.runtime.aligner
+    monkeypatch.setattr(aligner, "evaluate", lambda *_: (begun.append(1), release.wait(30)))
+
+    async def hang_up():
+        messages = [{"type": "http.request", "body": b'{"pairs": [["L1", "R1"]]}'}]
+
+        async def receive():
+            return messages.pop() if messages else await asyncio.sleep(0.5, GONE)
+
+        scope = {"type": "http", "method": "POST", "path": "/evaluate", "root_path": ""}
+        scope |= {"query_string": b"", "headers": [(b"host", b"localhost")]}
+        await client.app(scope, receive, None)
+
+    async def many():
+        await asyncio.gather(*(hang_up() for _ in range(20)))
+
+    asyncio.run(many())
+    assert client.post("/decisions", json=DECISION).status_code == 200
+    release.set()
+    assert client.get("/search", params={"q": "a"}).status_code == 200
+    assert len(begun) == 4  # as many as there are threads

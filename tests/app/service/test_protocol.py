@@ -13,7 +13,7 @@ BODY = b'{"id": "L1"}'
 
 @pytest.fixture(scope="module")
 def service(trained_bundle):
-    with running(trained_bundle, max_body=100) as service:
+    with running(trained_bundle, max_body=100, trusted_proxies="127.0.0.0/8") as service:
         yield service
 
 
@@ -33,6 +33,7 @@ def statuses(service, *pieces):
 
 
 LENGTH, CLOSE = b"Content-Length: %d" % len(BODY), b"Connection: close"
+H2C = b"Connection: Upgrade, HTTP2-Settings", b"Upgrade: h2c", b"HTTP2-Settings: AAMAAABk"
 CHUNKED = post(b"Transfer-Encoding: chunked", CLOSE)
 
 
@@ -44,8 +45,29 @@ CHUNKED = post(b"Transfer-Encoding: chunked", CLOSE)
         ([post(LENGTH) + BODY + post(LENGTH, CLOSE) + BODY], [200, 200]),
         ([post(LENGTH, CLOSE, b"Expect: 100-continue"), BODY], [100, 200]),
         ([CHUNKED + b"65\r\n" + BODY.ljust(0x65) + b"\r\n0\r\n\r\n"], [413]),
+        (
+            [post(LENGTH, *H2C) + BODY + post(LENGTH, *H2C), BODY + post(LENGTH, CLOSE) + BODY],
+            [200] * 3,
+        ),
+        (
+            [post(b"Transfer-Encoding: chunked", CLOSE, *H2C), b"c\r\n" + BODY + b"\r\n0\r\n\r\n"],
+            [200],
+        ),
     ],
-    ids=["whole", "in pieces", "pipelined", "continued", "chunks over the limit"],
+    ids=[
+        "whole",
+        "in pieces",
+        "pipelined",
+        "continued",
+        "chunks over the limit",
+        "h2c",
+        "h2c in chunks",
+    ],
 )
 def test_every_reply_arrives_whole_before_the_connection_closes(service, pieces, expected):
     assert statuses(service, *pieces) == expected
+
+
+def test_behind_a_trusted_proxy_the_manifest_has_its_scheme(service):
+    manifest = service.client.get("/reconcile", headers={"X-Forwarded-Proto": "https"}).json()
+    assert manifest["preview"]["url"].startswith("https://")

@@ -4,7 +4,10 @@ from base64 import b64encode
 
 import numpy as np
 import pytest
+from fastapi import HTTPException
 
+from moalign.app.service.middleware.lookups import ROUTE
+from moalign.app.service.runtime import current_aligner
 from moalign.app.service.schemas import MAX_PICTURE_BYTES, Description
 from moalign.model.graph.sides import Side
 
@@ -203,3 +206,37 @@ def test_a_full_disk_is_a_507_and_reading_goes_on(start, monkeypatch):
         200,
         404,
     ]
+
+
+def test_pairs_are_a_sample_unless_they_are_said_to_be_complete(client, gold_links):
+    links = client.app.state.runtime.aligner.links().filter(source="model")
+    pairs = [pair for pair in links.select("left_id", "right_id").rows() if pair in gold_links][:3]
+    sample, whole = (
+        client.post("/evaluate", json={"pairs": pairs, **more}).json()
+        for more in ({}, {"complete": True})
+    )
+    assert (sample["precision"], sample["f1"]) == (1, 1)
+    assert whole["precision"] == sample["complete"]["precision"] == pytest.approx(3 / links.height)
+
+
+def test_encode_puts_its_match_first_and_can_leave_the_vectors_out(client):
+    whole, short = (
+        client.post("/encode", json={"text": "gadget", "embeddings": wanted}).json()
+        for wanted in (True, False)
+    )
+    assert (next(iter(whole)), len(whole["entity_embedding"])) == ("match", 256)
+    assert short == whole | {"entity_embedding": None, "context_embedding": None}
+
+
+def test_the_route_that_has_a_shorter_way_depends_on_the_aligner_alone(client):
+    assert [each.call for each in ROUTE.dependant.dependencies] == [current_aligner]
+    assert not client.app.router.dependencies
+
+
+def test_a_route_with_a_body_runs_its_dependencies(start):
+    def refuse():
+        raise HTTPException(418)
+
+    client = start()
+    client.app.dependency_overrides[current_aligner] = refuse
+    assert client.post("/encode", json={"text": "gadget"}).status_code == 418

@@ -20,7 +20,7 @@ from moalign.model.live.model import Model
 
 
 def test_a_public_address_without_a_key_is_refused_before_it_is_bound(bundle, monkeypatch):
-    monkeypatch.setattr("moalign.app.service.server._bound", pytest.fail)
+    monkeypatch.setattr("moalign.app.service.server.bound", pytest.fail)
     with pytest.raises(MoAlignError, match="needs a key"):
         serve(bundle, host="0.0.0.0")
 

@@ -82,3 +82,12 @@ def test_the_schema_org_context_is_known_and_no_other_is_fetched(read, values):
 def test_a_syntax_error_names_its_line(read):
     with pytest.raises(InputError, match="line 3"):
         read(PREFIXES + ":a :b :c .\n:a :b .", "g.ttl")
+
+
+@pytest.mark.parametrize("encoding", ["ISO-8859-1", "UTF-16"])
+def test_rdf_xml_is_read_in_the_encoding_that_it_declares(read, encoding):
+    text = f"""<?xml version="1.0" encoding="{encoding}"?>
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+         xmlns:rdfs="http://www.w3.org/2000/01/rdf-schema#">
+<rdf:Description rdf:about="urn:a"><rdfs:label>Zoë</rdfs:label></rdf:Description></rdf:RDF>"""
+    assert read(text.encode(encoding), "t.rdf").graph.entities["label"].to_list() == ["Zoë"]

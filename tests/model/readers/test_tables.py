@@ -1,12 +1,22 @@
+import bz2
 import gzip
+import io
 import json
+import lzma
+import uuid
+import zipfile
 from datetime import date
 
 import openpyxl
 import polars as pl
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from moalign.model.errors import InputError
+from moalign.model.readers.options import ReadOptions
+from moalign.model.readers.profile import column_profiles
+from moalign.model.readers.read import read_graphs
 
 CLEAN = """id,name,born,area,zip
 a1,"Müller, Zoë",1982-05-23,1234.5,00501
@@ -31,7 +41,23 @@ RECORDS = [
     {"id": "c3", "name": "Cy Young", "born": "2001-07-01", "area": 0.25, "zip": "80331"},
 ]
 COLUMNS = {key: [row[key] for row in RECORDS] for key in RECORDS[0]}
+
+
+def zipped(*names):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, json.dumps(RECORDS) if name.endswith("json") else CLEAN)
+    return file.getvalue()
+
+
 SAVED = {
+    "packed.csv.bz2": bz2.compress(CLEAN.encode()),
+    "packed.csv.xz": lzma.compress(CLEAN.encode()),
+    "packed.csv.zst": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "packed.zip": zipped("export/people.json", "__MACOSX/export/._people.json"),
+    "two-header-rows.csv": CLEAN.replace("born,area,zip", "Details,,\n,,born,area,zip"),
+    "footnotes.csv": CLEAN + "\nSource: the register\n* provisional\n",
+    "subtotals.csv": CLEAN.replace("c3,", "North total,,,85105.5,\nc3,") + "South total,,,0.25,\n",
     "clean.csv": CLEAN,
     "packed.CSV.gz": gzip.compress(CLEAN.encode()),
     "excel-utf8.csv": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -79,6 +105,8 @@ def test_a_table_reads_the_same_however_it_was_saved(read, values, name):
         ("country,2019,2020\nFrance,1.5,2\nPeru,3,4\n", {"France", "Peru"}),
         ("id,label,start,end\n1,War,1914,1918\n2,Peace,1919,1939\n", {"1", "2"}),
         ("name,land\nShell,UK\nEni,Italy\nTotal,France\n", {"Shell", "Eni", "Total"}),
+        ("name,sales\nShell,5\nEni,4\nTotal Gas,7\nBP,2\n", {"Shell", "Eni", "Total Gas", "BP"}),
+        ("name,city\nAnn Lee,Rome\nBob Ray,Oslo\n\nCy Young\n", {"Ann Lee", "Bob Ray", "Cy Young"}),
         ("city,firm,phone\nParis,Acme,+33 1\nRome,Foo,+39 6\n", {"Acme", "Foo"}),
     ],
 )
@@ -171,7 +199,9 @@ def test_a_table_without_a_header_keeps_its_first_row(read, values):
         ("t.json", '[{"id": 1},\n{"id": ]', "line 2"),
         ("t.xlsx", CLEAN, "not a zip file"),
         ("t.parquet", CLEAN, "cannot be read"),
-        ("t.xls", CLEAN, "Save it as xlsx or CSV"),
+        ("t.xls", CLEAN, "cannot be read"),
+        ("t.pdf", CLEAN, "Save it as xlsx or CSV"),
+        ("t.zip", zipped("a.csv", "b.csv"), "holds 2 files"),
     ],
 )
 def test_a_file_that_cannot_be_read_gets_its_cause_named(read, name, content, cause):
@@ -182,3 +212,48 @@ def test_a_file_that_cannot_be_read_gets_its_cause_named(read, name, content, ca
 def test_an_encoding_can_be_named(read, values):
     source = read("id,name\n1,Łódź\n".encode("cp1250"), encoding="cp1250")
     assert values(source) == {"1": {"name": "Łódź"}}
+
+
+def test_an_encoding_can_be_named_for_one_side(write):
+    paths = [write(f"{page}.csv", b"id,name\n1,\xa3\xe8\n") for page in ("left", "right")]
+    graphs = read_graphs(paths, ReadOptions(encoding=["cp1252", "right:cp1250"])).graphs
+    assert [graph.entities["label"][0] for graph in graphs] == ["£è", "Łč"]
+    with pytest.raises(InputError, match='"rihgt:cp1250" names none of left, right'):
+        read_graphs(paths, ReadOptions(encoding="rihgt:cp1250"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1250", ["Stanisław Woźniak", "Grażyna Bąk", "Elżbieta Śliwa", "Paweł Król"]),
+        ("cp1252", ["Hélène Lefèvre", "François Mérimée", "Noël Côté", "Irène Lemaître"]),
+        ("cp1253", ["Γιώργος Παπαδόπουλος", "Μαρία Νικολάου", "Ελένη Γεωργίου"]),
+    ],
+)
+def test_a_windows_code_page_is_recognised(read, encoding, names):
+    assert set(read("\n".join(["name", *names]).encode(encoding)).graph.entities["id"]) == set(
+        names
+    )
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+def test_two_stray_quotes_swallow_no_rows(read, values, separator):
+    text = 'id|name|city\n1|"Ann|Rome\n2|Bob|Oslo\n3|Cy"|Bern\n4|"Di"|"Two\nlines"\n'
+    found = values(read(text.replace("|", separator)))
+    assert [found[id]["city"] for id in "1234"] == ["Rome", "Oslo", "Bern", "Two lines"]
+
+
+def test_a_parquet_uuid_is_the_id(read, tmp_path):
+    ids = [uuid.UUID(int=n << 70) for n in (1, 2)]
+    table = pa.table({"id": pa.array([id.bytes for id in ids], pa.uuid()), "name": ["A", "B"]})
+    parquet.write_table(table, tmp_path / "t.parquet")
+    assert set(read(tmp_path / "t.parquet").graph.entities["id"]) == set(map(str, ids))
+
+
+def test_a_day_that_no_month_has_stays_text_and_a_date_is_shown_as_one(read, values):
+    days = ["29/02/2020", "17/07/1930", "13/01/2001", "14/01/2001", "31/02/2020", "2021-04-31"]
+    source = read("id,born\n" + "".join(f"a{n},{day}\n" for n, day in enumerate(days)))
+    assert [values(source)[f"a{n}"]["born"] for n in (0, 4, 5)] == [2020.1586, *days[4:]]
+    source = read("id,born\na,17/07/1930\nb,1999-12-31\n")
+    shown = column_profiles(source.graph, source.roles)[1].samples
+    assert set(shown.split(" | ")) == {"17/07/1930 = 1930-07-17", "1999-12-31"}

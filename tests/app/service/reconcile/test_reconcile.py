@@ -139,11 +139,9 @@ def test_the_left_graph_has_an_endpoint_of_its_own(ask, client):
     [
         ("{not json", "Invalid JSON"),
         ("[]", "queries"),
-        ('{"q0": {}}', "queries.q0"),
         ('{"q0": {"query": "a", "limit": 0}}', "queries.q0.limit"),
         ('{"q0": {"query": "a", "type": "Unicorn"}}', "Unicorn"),
         ('{"q0": {"query": "a", "properties": [{"pid": "horn", "v": 1}]}}', "horn"),
-        ('{"q0": {"properties": [{"pid": "has_part", "v": "nothing"}]}}', 'q0: "nothing"'),
         pytest.param(json.dumps({n: {"query": "a"} for n in range(257)}), "256", id="too many"),
         pytest.param(
             json.dumps({"q0": {"properties": [{"pid": "has_part", "v": ["a"] * 100}] * 26}}),
@@ -156,6 +154,22 @@ def test_a_failure_is_an_error_that_names_its_cause(client, queries, cause):
     reply = client.post("/reconcile", data={"queries": queries})
     assert reply.status_code == 422
     assert cause in reply.json()["detail"]
+
+
+def test_a_cell_with_nothing_to_go_by_gets_no_candidates_and_fails_no_other(client):
+    empty = [{"query": text} for text in ("N/A", "null", "", " ", None)]
+    empty += [{}, *({"properties": [{"pid": "has_part", "v": v}]} for v in ("nothing", None))]
+    queries = {"good": GADGET} | {f"q{n}": query for n, query in enumerate(empty)}
+    results = client.post("/reconcile", data={"queries": json.dumps(queries)}).json()
+    assert results.pop("good")["result"]
+    assert [each["result"] for each in results.values()] == [[]] * len(empty)
+    assert results["q6"]["ignored"][0]["value"] == "nothing"
+
+
+def test_another_openrefine_is_told_of_the_setting_that_opens_reconcile_alone(client):
+    reply = client.get("/reconcile", headers={"Origin": "http://localhost:3334"})
+    assert reply.status_code == 403
+    assert "MOALIGN_RECONCILE_ORIGINS" in reply.json()["detail"]
 
 
 def test_suggestions_go_on_from_a_cursor_and_find_a_property_by_either_name(client):
