@@ -71,7 +71,7 @@ class Settings(BaseModel):
     learning_rate: float = Field(0.01, gt=0, le=1)
 
     matcher: bool = True
-    rounds: int = Field(5, ge=3, le=100)
+    rounds: int = Field(30, ge=3, le=100)
     duplicates: Literal["auto", "none", "left", "right", "all"] = "auto"
     many_to_one: bool = False
     exact_search: bool = False

@@ -12,6 +12,7 @@ from moalign.model.graph.sides import Side
 HOP_WEIGHTS = (0.5, 0.5)  # together, the surroundings weigh as much as an entity's own code
 LEAST_DEGREE = 0.1  # added to each, since some entities have no neighbour
 BLOCK = 50_000  # rows at a time, since a copy of them all can take gigabytes
+HUB_DAMPING = 0.25  # the power of its degree by which a neighbour says less
 
 
 def anchor_codes(
@@ -51,3 +52,30 @@ def anchor_codes(
     del spread
     content = np.concatenate([unit(content[rows]).astype(np.float16) for rows in parts])
     return [content[rows] for rows in nodes], [codes[rows] for rows in nodes]
+
+
+def role_codes(edges: Edges, codes: Floats) -> Floats:
+    """By role: the mean code of the anchors that hold it. Roles that correspond come out alike."""
+    return unit(edges.held.scipy().T @ codes)
+
+
+def kind_codes(edges: Edges, roles: Floats) -> Floats:
+    """By entity: the mean code of its roles."""
+    return unit(edges.held.scipy() @ roles)
+
+
+def surroundings(edges: Edges, anchors: Ints, codes: Floats, entities: Ints) -> Floats:
+    """Vectors of some `entities`, from the `codes` of the `anchors` alone. Nothing is learned.
+
+    Side by side are the codes one hop away, those two hops away, the entity's kind, and its
+    neighbours' kinds.
+    """
+    degree = np.diff(edges.starts)
+    weights = (np.maximum(degree, 1) ** -HUB_DAMPING).astype(np.float32)[edges.neighbour]
+    near = scipy.sparse.csr_array((weights, edges.neighbour, edges.starts), (len(degree),) * 2)
+    own = np.zeros((len(degree), codes.shape[1]), np.float32)
+    own[anchors] = codes
+    one, kinds = unit(near @ own), kind_codes(edges, role_codes(edges, own))
+    near = near[entities]
+    parts = one[entities], near @ unit(one + own), kinds[entities], near @ kinds
+    return unit(np.concatenate([unit(part) for part in parts], axis=1))

@@ -7,6 +7,7 @@ import numpy as np
 
 from moalign.model.comparison.comparer import Comparer
 from moalign.model.compute.arrays import Bools, Floats, Ints
+from moalign.model.encoder.encoder import Encoder
 from moalign.model.graph.beliefs import FAINTEST, Beliefs
 from moalign.model.graph.sides import both
 from moalign.model.resolution import overlap
@@ -50,6 +51,7 @@ class State:
     near: NearPairs = field(default_factory=NearPairs)
     plain: Decided | None = None  # the first round's sure pairs, by the general scorer alone
     groups: Groups | None = None  # if both graphs hold duplicates
+    encoder: Encoder | None = None
 
     @classmethod
     def first(cls, task: Task, pinned: Bools, guesses: Ints, self_taught: bool) -> Self:
@@ -61,6 +63,12 @@ class State:
             decided=Decided(guesses[:, 0], guesses[:, 1], np.zeros(count), np.full(count, GUESS)),
             overlap=Count(FIRST_OVERLAP * min(int(mask.sum()) for mask in open), np.inf),
         )
+
+    @property
+    def embedded(self) -> tuple[Encoder, list[Floats]]:
+        """The encoder, and by side its vectors."""
+        assert self.encoder and self.context
+        return self.encoder, [view.fitted["encoder"] for view in self.context.views]
 
     def open(self, task: Task) -> tuple[Bools, ...]:
         return task.open(task.seeds[self.pinned])

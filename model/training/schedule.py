@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 SMALL = 5000  # entities a side, for which a search by vector takes under a second
+USUAL_ROUNDS = 5  # that teach: more follow only while links still spread
 ENCODER_ROUNDS = 3  # the last ones that teach: by then, most links are found
 LAST_ROUNDS = 2  # with every seed pinned
 
@@ -22,7 +23,8 @@ class Plan:
 
 
 def schedule(rounds: int, entities: int) -> list[Plan]:
-    """For `rounds` that teach, and the larger graph's number of `entities`."""
+    """For at most so many `rounds` that teach, and the larger graph's number of `entities`."""
+    rounds = min(rounds, USUAL_ROUNDS)
     small, last = entities <= SMALL, rounds + LAST_ROUNDS - 1
 
     def plan(number: int) -> Plan:

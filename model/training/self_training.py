@@ -1,14 +1,12 @@
 """The default way to train: rounds of matching, with the encoder learning from their links."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from moalign.model.compute.arrays import Bools, Floats, Ints
+from moalign.model.compute.arrays import Bools, Ints
 from moalign.model.compute.devices import release_memory
-from moalign.model.encoder.encoder import Encoder
 from moalign.model.findings import Validation
 from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.sides import Side
@@ -16,14 +14,14 @@ from moalign.model.inference.matcher import Matcher
 from moalign.model.resolution.overlap import self_reliance
 from moalign.model.scoring.fitting import tempered
 from moalign.model.scoring.label_noise import DOUBTFUL
-from moalign.model.training.decided import Decided
 from moalign.model.training.encoding import train_encoder
 from moalign.model.training.first_links import first_links
 from moalign.model.training.grounding import ground
 from moalign.model.training.grouping import first_groups, regroup
 from moalign.model.training.outcome import Outcome, ranking_in, ranking_of, validate, with_pinned
 from moalign.model.training.rounds import State, decide, learn
-from moalign.model.training.schedule import Plan, schedule
+from moalign.model.training.schedule import USUAL_ROUNDS, Plan, schedule
+from moalign.model.training.spreading import spread
 from moalign.model.training.task import Task
 
 HELD_SHARE = 0.5  # the others are anchors, whose neighbours the held-out ones need
@@ -37,7 +35,8 @@ FEWEST_STEPS = 0.2  # of those that the settings ask for
 LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
 GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is no longer spreading
-MOST_EXTRA_ROUNDS = 3  # more let wrong links confirm each other
+MOST_EXTRA_ROUNDS = 3  # without relations: more only let wrong links confirm each other
+FAST_GROWTH = 0.15  # while a round adds this share, the encoder waits
 
 
 def first_round(task: Task, guesses: Ints | None = None) -> State:
@@ -59,21 +58,29 @@ def self_train(task: Task, state: State) -> Outcome:
         return _clustered(task, state)
     is_held = ~state.pinned
     plans = schedule(task.settings.rounds, max(task.sizes))
+    spare, before = task.settings.rounds - USUAL_ROUNDS, 0
     for number, plan in enumerate(plans[1:], 1):
         task.progress("Matching", number, len(plans))
-        state = learn(task, state, plan)
-        if plan.encodes:
-            state, encoder, encoded = _with_encoder(task, state, task.seeds[~is_held])
-        labels = _labels(task, state, is_held, plan) if plan.teaches else task.seeds[:0]
-        before, state = state.decided.links, decide(task, state, labels, plan)
+        if plan.encodes and task.has_relations:  # it should learn from most of the links
+            quick = replace(plan, encodes=False, wide=False, search=None, loose=None)
+            state, spare = _repeated(task, state, is_held, quick, before, FAST_GROWTH, spare)
+        elif plan.teaches and not plan.validates and spare < task.settings.rounds - USUAL_ROUNDS:
+            spare += 1  # those rounds have done this one's work
+            continue
+        before, state = state.decided.links, _round(task, state, is_held, plan)
         if plan.validates:
+            if not task.has_relations:
+                spare = min(spare, MOST_EXTRA_ROUNDS) * state.self_taught
+                plan = replace(plan, wide=True, loose="search")
+            state, _ = _repeated(task, state, is_held, plan, before, GROWTH, spare)
             if state.self_taught and state.is_adapted:
-                state = _tempered(task, _spread(task, state, is_held, plan, before))
-            validation = _validation(task, state.decided, is_held, encoded)
+                state = _tempered(task, state)
+            validation = _validation(task, state, is_held)
             state = replace(state, pinned=np.ones_like(is_held), decided=state.decided.promising())
     task.progress("Matching", len(plans), len(plans))
 
     matcher = _matcher(state)
+    encoder, encoded = state.embedded
     last, overlap, trust = state.decided, state.overlap, state.trust
     del state  # with it and the pairs as they were, gigabytes go on a large graph
     release_memory()
@@ -101,14 +108,14 @@ def _clustered(task: Task, state: State) -> Outcome:
         if plan.teaches:
             state = learn(task, state, replace(plan, hubness=True))
         if plan.encodes:
-            state, encoder, encoded = _with_encoder(task, state, task.seeds)
+            state = _with_encoder(task, state, task.seeds)
         release_memory()
         state = regroup(task, state, plan)
         release_memory()
     task.progress("Matching", len(plans), len(plans))
 
     assert state.groups
-    matcher = _matcher(state)
+    matcher, (encoder, encoded) = _matcher(state), state.embedded
     return Outcome(
         encoder=encoder,
         encoded=encoded,
@@ -130,25 +137,34 @@ def _matcher(state: State) -> Matcher:
 
 def opening(task: Task, guesses: Ints | None = None) -> State:
     """Before the first round: which seeds are held out, and what is guessed."""
-    related = all(graph.edges.height for graph in task.graphs)
+    related = task.has_relations
     is_held = task.held_out(HELD_SHARE if related else HELD_SHARE_OF_TABLES, MOST_HELD)
     self_taught = bool(is_held.sum() < ENOUGH_HELD)
     if guesses is None:
         needed = self_taught or not related
         guesses = first_links(task, task.open(task.seeds[~is_held])) if needed else task.seeds[:0]
+        guesses = spread(task, task.seeds, guesses) if related else guesses
     return State.first(task, ~is_held, guesses, self_taught)
 
 
-def _spread(task: Task, state: State, is_held: Bools, plan: Plan, before: int) -> State:
-    """Without seeds, links start from few. Go on while there are more than `before`."""
-    plan = replace(plan, wide=True, loose="search")
-    for _ in range(MOST_EXTRA_ROUNDS):
-        if state.decided.links - before <= GROWTH * before + GROWTH_NOISE:
+def _round(task: Task, state: State, is_held: Bools, plan: Plan) -> State:
+    state = learn(task, state, plan)
+    if plan.encodes:
+        state = _with_encoder(task, state, task.seeds[~is_held])
+    labels = _labels(task, state, is_held, plan) if plan.teaches else task.seeds[:0]
+    return decide(task, state, labels, plan)
+
+
+def _repeated(
+    task: Task, state: State, is_held: Bools, plan: Plan, before: int, growth: float, spare: int
+) -> tuple[State, int]:
+    """More rounds, while each adds that share to the links `before`; and how many are left."""
+    while spare > 0 and state.is_adapted:
+        if state.decided.links - before <= growth * before + GROWTH_NOISE:
             break
         before, state = state.decided.links, replace(state, decided=state.decided.promising())
-        state = learn(task, state, plan)
-        state = decide(task, state, _labels(task, state, is_held, plan), plan)
-    return state
+        state, spare = _round(task, state, is_held, plan), spare - 1
+    return state, spare
 
 
 def _tempered(task: Task, state: State) -> State:
@@ -157,7 +173,7 @@ def _tempered(task: Task, state: State) -> State:
     return replace(state, scorer=tempered(state.scorer, state.prior, trust))
 
 
-def _with_encoder(task: Task, state: State, pinned: Ints) -> tuple[State, Encoder, list[Floats]]:
+def _with_encoder(task: Task, state: State, pinned: Ints) -> State:
     """It is trained on the pinned seeds and the confident links."""
     assert state.context
     comparer = state.context.comparer
@@ -173,12 +189,12 @@ def _with_encoder(task: Task, state: State, pinned: Ints) -> tuple[State, Encode
     del grounding, own
     views = [state.context.views[side].with_encoder(encoded[side]) for side in Side]
     release_memory()
-    return replace(state, context=replace(state.context, views=views)), encoder, encoded
+    context = replace(state.context, views=views)
+    return replace(state, context=context, encoder=encoder)
 
 
-def _validation(
-    task: Task, last: Decided, is_held: Bools, encoded: Sequence[Floats]
-) -> Validation | None:
+def _validation(task: Task, state: State, is_held: Bools) -> Validation | None:
+    last, (_, encoded) = state.decided, state.embedded
     held, pinned = task.seeds[is_held], task.seeds[~is_held]
     asked = with_pinned(task, pinned, last[np.isin(last.left, held[:, 0])])
     ranking = ranking_of(task, pinned, asked, encoded)

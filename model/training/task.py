@@ -119,6 +119,10 @@ class Task:
         return self.graphs[0] is self.graphs[1]
 
     @property
+    def has_relations(self) -> bool:
+        return all(graph.edges.height for graph in self.graphs)
+
+    @property
     def nodes(self) -> Nodes:
         return Nodes(self.sizes, self.is_pooled)
 
