@@ -77,5 +77,7 @@ def surroundings(edges: Edges, anchors: Ints, codes: Floats, entities: Ints) -> 
     own[anchors] = codes
     one, kinds = unit(near @ own), kind_codes(edges, role_codes(edges, own))
     near = near[entities]
-    parts = one[entities], near @ unit(one + own), kinds[entities], near @ kinds
-    return unit(np.concatenate([unit(part) for part in parts], axis=1))
+    parts = [one[entities], near @ unit(one + own), kinds[entities], near @ kinds]
+    own = own[entities]  # its echo would vouch for an anchor's own link
+    parts = [unit(part - own * (part * own).sum(axis=1, keepdims=True)) for part in parts]
+    return unit(np.concatenate(parts, axis=1))

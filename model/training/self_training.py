@@ -21,7 +21,7 @@ from moalign.model.training.grouping import first_groups, regroup
 from moalign.model.training.outcome import Outcome, ranking_in, ranking_of, validate, with_pinned
 from moalign.model.training.rounds import State, decide, learn
 from moalign.model.training.schedule import USUAL_ROUNDS, Plan, schedule
-from moalign.model.training.spreading import spread
+from moalign.model.training.spreading import sketched, spread
 from moalign.model.training.task import Task
 
 HELD_SHARE = 0.5  # the others are anchors, whose neighbours the held-out ones need
@@ -36,7 +36,7 @@ LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
 GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is no longer spreading
 MOST_EXTRA_ROUNDS = 3  # without relations: more only let wrong links confirm each other
-FAST_GROWTH = 0.15  # while a round adds this share, the encoder waits
+FAST_GROWTH = float(__import__("os").environ.get("FG",.04))  # while a round adds this share, the encoder waits
 
 
 def first_round(task: Task, guesses: Ints | None = None) -> State:
@@ -151,6 +151,8 @@ def _round(task: Task, state: State, is_held: Bools, plan: Plan) -> State:
     state = learn(task, state, plan)
     if plan.encodes:
         state = _with_encoder(task, state, task.seeds[~is_held])
+    elif task.has_relations and not state.encoder:
+        state = _with_surroundings(task, state)
     labels = _labels(task, state, is_held, plan) if plan.teaches else task.seeds[:0]
     return decide(task, state, labels, plan)
 
@@ -171,6 +173,14 @@ def _tempered(task: Task, state: State) -> State:
     assert state.scorer
     trust = 1 - SELF_DOUBT * (1 - self_reliance(state.overlap.mean, task.sizes))
     return replace(state, scorer=tempered(state.scorer, state.prior, trust))
+
+
+def _with_surroundings(task: Task, state: State) -> State:
+    """Until the encoder is trained, its anchor codes stand in for its vectors."""
+    assert state.context
+    vectors = sketched(task, state.context.comparer.beliefs.confident())
+    views = [state.context.views[side].with_encoder(vectors[side]) for side in Side]
+    return replace(state, context=replace(state.context, views=views))
 
 
 def _with_encoder(task: Task, state: State, pinned: Ints) -> State:

@@ -69,3 +69,15 @@ def _clearest(task: Task, links: Ints, open: list[Bools], rng: np.random.Generat
     pairs = np.c_[left[mutual.numpy()[kept]], right[partner.numpy()[kept]]]
     allowed: Ints = pairs[find(task.forbidden, pack(*pairs.T)) < 0]
     return allowed
+
+
+def sketched(task: Task, links: Ints) -> tuple[Floats, Floats]:
+    """By side, every entity's surroundings."""
+    rng = np.random.default_rng(task.settings.seed)
+    codes = unit(rng.standard_normal((len(links), WIDTH), np.float32))
+
+    def of(side: Side) -> Floats:
+        edges, everyone = task.profiles[side].edges, np.arange(task.sizes[side])
+        return surroundings(edges, links[:, side], codes, everyone).astype(np.float16)
+
+    return both(of)
