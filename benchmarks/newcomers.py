@@ -49,12 +49,19 @@ def compare(
         with closing(Aligner.open(Path(folder))) as aligner:
             found = aligner.encode_each(Side.LEFT, records, top_k=1)
             known = aligner.evaluate(stayed)
+            names, exported = aligner.embeddings(Side.RIGHT)
+    nearest = [
+        isinstance(encoding, Encoding)
+        and names["id"][int(np.argmax(exported[:, 0] @ encoding.entity_embedding))] == partner
+        for encoding, (_, partner) in zip(found, withheld, strict=True)
+    ]
     hits = [
         isinstance(encoding, Encoding) and [c.id for c in encoding.candidates] == [partner]
         for encoding, (_, partner) in zip(found, withheld, strict=True)
     ]
     return {
         "withheld": (len(hits), float(np.mean(hits))),
+        "withheld, by the nearest exported vector": (len(hits), float(np.mean(nearest))),
         "stayed": (known.count, known.hits_at_1 or 0),
     }
 

@@ -54,30 +54,24 @@ def anchor_codes(
     return [content[rows] for rows in nodes], [codes[rows] for rows in nodes]
 
 
-def role_codes(edges: Edges, codes: Floats) -> Floats:
-    """By role: the mean code of the anchors that hold it. Roles that correspond come out alike."""
-    return unit(edges.held.scipy().T @ codes)
-
-
-def kind_codes(edges: Edges, roles: Floats) -> Floats:
-    """By entity: the mean code of its roles."""
-    return unit(edges.held.scipy() @ roles)
-
-
 def surroundings(edges: Edges, anchors: Ints, codes: Floats, entities: Ints) -> Floats:
     """Vectors of some `entities`, from the `codes` of the `anchors` alone. Nothing is learned.
 
     Side by side are the codes one hop away, those two hops away, the entity's kind, and its
-    neighbours' kinds.
+    neighbours' kinds. A kind is the mean code of the anchors that hold the same roles.
     """
-    degree = np.diff(edges.starts)
+    degree, held = np.diff(edges.starts), edges.held.scipy()
     weights = (np.maximum(degree, 1) ** -HUB_DAMPING).astype(np.float32)[edges.neighbour]
     near = scipy.sparse.csr_array((weights, edges.neighbour, edges.starts), (len(degree),) * 2)
     own = np.zeros((len(degree), codes.shape[1]), np.float32)
     own[anchors] = codes
-    one, kinds = unit(near @ own), kind_codes(edges, role_codes(edges, own))
-    near = near[entities]
-    parts = [one[entities], near @ unit(one + own), kinds[entities], near @ kinds]
-    own = own[entities]  # its echo would vouch for an anchor's own link
-    parts = [unit(part - own * (part * own).sum(axis=1, keepdims=True)) for part in parts]
-    return unit(np.concatenate(parts, axis=1))
+    content, kinds = unit(unit(near @ own) + own), unit(held @ unit(held.T @ own))
+
+    def vectors(rows: Ints) -> Floats:
+        around, code = near[rows], own[rows]
+        parts = [around @ own, around @ content, kinds[rows], around @ kinds]
+        # The echo of its own code would vouch for an anchor's link.
+        parts = [unit(part - code * (part * code).sum(axis=1, keepdims=True)) for part in parts]
+        return unit(np.concatenate(parts, axis=1)).astype(np.float16)
+
+    return np.concatenate([*map(vectors, np.array_split(entities, len(entities) // BLOCK + 1))])

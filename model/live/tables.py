@@ -8,6 +8,7 @@ from moalign.model.encoder.encoder import embeddings as embeddings_of
 from moalign.model.graph.sides import Side
 from moalign.model.live.overlay import Overlay
 
+PULL = 0.5  # more finds no more partners, and less of the entity itself is left
 _NAMES = {"id": pl.String, "label": pl.String}
 
 
@@ -99,6 +100,25 @@ def embeddings(live: Overlay, side: Side) -> tuple[pl.DataFrame, Floats]:
     placed = {id: e.placement for (own, id), e in live.added.items() if own is side and e.placement}
     names = version.graphs[side].entities.filter(kept).select(*_NAMES)
     newer = added(live, side).filter(pl.col("id").is_in(list(placed)))
-    trained = embeddings_of(live.trained.model.predictor.vectors(side)[kept])
+    trained = embeddings_of(_drawn_together(live, side)[kept])
     vectors = [trained, *(embeddings_of(p.vector[None]) for p in placed.values())]
     return pl.concat([names, newer]), np.concatenate(vectors, dtype=np.float32)
+
+
+def _drawn_together(live: Overlay, side: Side) -> Floats:
+    """Each linked entity's vector, moved toward its partner's as far as the link is sure.
+
+    So a plain search of the vectors knows much of what the matcher found.
+    """
+    version, vectors = live.trained.version, live.trained.model.predictor.vectors
+    if not version.settings.matcher:
+        return vectors(side)
+    best = links(live, None).sort("probability", "left_id", "right_id", descending=True)
+    best = best.unique(f"{side}_id", keep="first")
+    own, partner = (version.graphs[s].numbers(best[f"{s}_id"]) for s in (side, side.other))
+    rows = np.flatnonzero((own >= 0) & (partner >= 0))
+    rows = rows[unchanged(live, side.other)[partner[rows]]]
+    pull = (PULL * best["probability"].to_numpy()[rows, None]).astype(np.float16)
+    drawn = vectors(side).copy()
+    drawn[own[rows]] += pull * vectors(side.other)[partner[rows]]
+    return drawn

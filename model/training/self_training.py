@@ -36,7 +36,8 @@ LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
 GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is no longer spreading
 MOST_EXTRA_ROUNDS = 3  # without relations: more only let wrong links confirm each other
-FAST_GROWTH = float(__import__("os").environ.get("FG",.04))  # while a round adds this share, the encoder waits
+FEWEST_ANCHORS = 100  # with fewer, all entities of a kind have like surroundings
+FAST_GROWTH = 0.04  # while a round adds this share, the encoder waits
 
 
 def first_round(task: Task, guesses: Ints | None = None) -> State:
@@ -62,7 +63,7 @@ def self_train(task: Task, state: State) -> Outcome:
     for number, plan in enumerate(plans[1:], 1):
         task.progress("Matching", number, len(plans))
         if plan.encodes and task.has_relations:  # it should learn from most of the links
-            quick = replace(plan, encodes=False, wide=False, search=None, loose=None)
+            quick = replace(next(each for each in plans if each.validates), validates=False)
             state, spare = _repeated(task, state, is_held, quick, before, FAST_GROWTH, spare)
         elif plan.teaches and not plan.validates and spare < task.settings.rounds - USUAL_ROUNDS:
             spare += 1  # those rounds have done this one's work
@@ -143,7 +144,7 @@ def opening(task: Task, guesses: Ints | None = None) -> State:
     if guesses is None:
         needed = self_taught or not related
         guesses = first_links(task, task.open(task.seeds[~is_held])) if needed else task.seeds[:0]
-        guesses = spread(task, task.seeds, guesses) if related else guesses
+        guesses = spread(task, task.seeds, guesses) if task.has_anchors else guesses
     return State.first(task, ~is_held, guesses, self_taught)
 
 
@@ -151,7 +152,7 @@ def _round(task: Task, state: State, is_held: Bools, plan: Plan) -> State:
     state = learn(task, state, plan)
     if plan.encodes:
         state = _with_encoder(task, state, task.seeds[~is_held])
-    elif task.has_relations and not state.encoder:
+    elif task.has_anchors and not state.encoder:
         state = _with_surroundings(task, state)
     labels = _labels(task, state, is_held, plan) if plan.teaches else task.seeds[:0]
     return decide(task, state, labels, plan)
@@ -178,7 +179,9 @@ def _tempered(task: Task, state: State) -> State:
 def _with_surroundings(task: Task, state: State) -> State:
     """Until the encoder is trained, its anchor codes stand in for its vectors."""
     assert state.context
-    vectors = sketched(task, state.context.comparer.beliefs.confident())
+    if len(links := state.context.comparer.beliefs.confident()) < FEWEST_ANCHORS:
+        return state
+    vectors = sketched(task, links)
     views = [state.context.views[side].with_encoder(vectors[side]) for side in Side]
     return replace(state, context=replace(state.context, views=views))
 
@@ -195,7 +198,8 @@ def _with_encoder(task: Task, state: State, pinned: Ints) -> State:
         links = links[:: len(links) // MOST_IN_CLUSTERS + 1]
     steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, FEWEST_STEPS, 1))
     settings = task.settings.model_copy(update={"steps": steps})
-    encoder, encoded = train_encoder(replace(task, settings=settings), grounding, own, links)
+    near = state.decided if task.has_relations and not any(task.duplicates) else None
+    encoder, encoded = train_encoder(replace(task, settings=settings), grounding, own, links, near)
     del grounding, own
     views = [state.context.views[side].with_encoder(encoded[side]) for side in Side]
     release_memory()

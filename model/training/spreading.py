@@ -13,7 +13,8 @@ from moalign.model.encoder.anchors import surroundings
 from moalign.model.graph.sides import Side, both
 from moalign.model.training.task import Task
 
-WIDTH = 96  # of a code: twice as many numbers find no more
+WIDTH = 96  # of a code
+ALIKE = 1.05  # a gap counts against the room that is left below this cosine
 GROWTH = 1.4  # every guess is made afresh in each step, so slow growth lets mistakes drop out
 ENOUGH, ENOUGH_SHARE = 3000, 0.25  # links, or of the smaller graph: the matcher goes on from there
 ASKED, ASKED_A_LINK = 2000, 2  # entities a side, of those with the most linked neighbours
@@ -42,7 +43,7 @@ def spread(task: Task, seeds: Ints, guesses: Ints) -> Ints:
 
 def _clearest(task: Task, links: Ints, open: list[Bools], rng: np.random.Generator) -> Ints:
     """The mutual best matches that stand out more than chance would have it, the clearest first."""
-    codes = unit(rng.standard_normal((len(links), WIDTH), np.float32))
+    codes = _codes(links, rng)
 
     def asked(side: Side) -> tuple[Ints, Floats]:
         edges, size = task.profiles[side].edges, task.sizes[side]
@@ -61,7 +62,7 @@ def _clearest(task: Task, links: Ints, open: list[Bools], rng: np.random.Generat
     mutual = torch.nonzero(chosen[best[:, 0], 0] == torch.arange(len(left)))[:, 0]
     partner = best[mutual, 0]
     nearest = torch.stack([rows[mutual], columns[partner]])
-    gaps = (-nearest.diff() / (1.05 - nearest[..., 1:])).amin(0).numpy()
+    gaps = (-nearest.diff() / (ALIKE - nearest[..., 1:])).amin(0).numpy()
     order = np.argsort(-gaps[:, 0], kind="stable")
     by_chance = np.searchsorted(np.sort(-CHANCE_MARGIN * gaps[:, 1]), -gaps[order, 0], "right") + 1
     is_clear = by_chance <= MOST_CHANCE * np.arange(1, len(order) + 1)
@@ -73,11 +74,11 @@ def _clearest(task: Task, links: Ints, open: list[Bools], rng: np.random.Generat
 
 def sketched(task: Task, links: Ints) -> tuple[Floats, Floats]:
     """By side, every entity's surroundings."""
-    rng = np.random.default_rng(task.settings.seed)
-    codes = unit(rng.standard_normal((len(links), WIDTH), np.float32))
+    codes = _codes(links, np.random.default_rng(task.settings.seed))
+    return both(
+        lambda s: surroundings(task.profiles[s].edges, links[:, s], codes, np.arange(task.sizes[s]))
+    )
 
-    def of(side: Side) -> Floats:
-        edges, everyone = task.profiles[side].edges, np.arange(task.sizes[side])
-        return surroundings(edges, links[:, side], codes, everyone).astype(np.float16)
 
-    return both(of)
+def _codes(links: Ints, rng: np.random.Generator) -> Floats:
+    return unit(rng.standard_normal((len(links), WIDTH), np.float32))

@@ -123,6 +123,11 @@ class Task:
         return all(graph.edges.height for graph in self.graphs)
 
     @property
+    def has_anchors(self) -> bool:
+        """The encoder has neighbours' codes to go by."""
+        return self.has_relations and self.settings.anchors and self.settings.neighbours > 0
+
+    @property
     def nodes(self) -> Nodes:
         return Nodes(self.sizes, self.is_pooled)
 

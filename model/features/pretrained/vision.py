@@ -122,7 +122,7 @@ def input_size(folder: Path) -> int:
     """The side, in pixels, of the pictures that a hub model is given."""
     config = json.loads((folder / "config.json").read_bytes())
     if config.get("model_type", "").startswith("dinov2"):
-        return 112  # it takes any size, and this costs a quarter of its usual 224
+        return 224  # what it was trained on, though its settings name 518
     size = config.get("vision_config", config).get("image_size", 224)
     return int(size if isinstance(size, int) else size[0])
 
