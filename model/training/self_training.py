@@ -35,7 +35,7 @@ FEWEST_STEPS = 0.2  # of those that the settings ask for
 LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
 GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is no longer spreading
-MOST_EXTRA_ROUNDS = 3  # without relations: more only let wrong links confirm each other
+MOST_EXTRA_ROUNDS = 3  # with few seeds to check them, more let wrong links confirm each other
 FEWEST_ANCHORS = 100  # with fewer, all entities of a kind have like surroundings
 FAST_GROWTH = 0.04  # while a round adds this share, the encoder waits
 
@@ -59,19 +59,19 @@ def self_train(task: Task, state: State) -> Outcome:
         return _clustered(task, state)
     is_held = ~state.pinned
     plans = schedule(task.settings.rounds, max(task.sizes))
-    spare, before = task.settings.rounds - USUAL_ROUNDS, 0
+    spare = allowed = _extra_rounds(task, state)
+    before = 0
     for number, plan in enumerate(plans[1:], 1):
         task.progress("Matching", number, len(plans))
         if plan.encodes and task.has_relations:  # it should learn from most of the links
             quick = replace(next(each for each in plans if each.validates), validates=False)
             state, spare = _repeated(task, state, is_held, quick, before, FAST_GROWTH, spare)
-        elif plan.teaches and not plan.validates and spare < task.settings.rounds - USUAL_ROUNDS:
+        elif plan.teaches and not plan.validates and spare < allowed:
             spare += 1  # those rounds have done this one's work
             continue
         before, state = state.decided.links, _round(task, state, is_held, plan)
         if plan.validates:
             if not task.has_relations:
-                spare = min(spare, MOST_EXTRA_ROUNDS) * state.self_taught
                 plan = replace(plan, wide=True, loose="search")
             state, _ = _repeated(task, state, is_held, plan, before, GROWTH, spare)
             if state.self_taught and state.is_adapted:
@@ -144,8 +144,14 @@ def opening(task: Task, guesses: Ints | None = None) -> State:
     if guesses is None:
         needed = self_taught or not related
         guesses = first_links(task, task.open(task.seeds[~is_held])) if needed else task.seeds[:0]
-        guesses = spread(task, task.seeds, guesses) if task.has_anchors else guesses
+        guesses = spread(task, is_held, guesses) if task.has_anchors else guesses
     return State.first(task, ~is_held, guesses, self_taught)
+
+
+def _extra_rounds(task: Task, state: State) -> int:
+    """The most that may be added. Without relations, seeds leave nothing to spread."""
+    extra = task.settings.rounds - USUAL_ROUNDS
+    return min(extra, MOST_EXTRA_ROUNDS) if state.self_taught else extra * task.has_relations
 
 
 def _round(task: Task, state: State, is_held: Bools, plan: Plan) -> State:

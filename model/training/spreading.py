@@ -4,6 +4,8 @@ A few links leave most entities without a linked neighbour, so the matcher has n
 What lies two hops away, and what kind of thing each neighbour is, already tells them apart.
 """
 
+import math
+
 import numpy as np
 import torch
 
@@ -18,27 +20,45 @@ ALIKE = 1.05  # a gap counts against the room that is left below this cosine
 GROWTH = 1.4  # every guess is made afresh in each step, so slow growth lets mistakes drop out
 ENOUGH, ENOUGH_SHARE = 3000, 0.25  # links, or of the smaller graph: the matcher goes on from there
 ASKED, ASKED_A_LINK = 2000, 2  # entities a side, of those with the most linked neighbours
+FEWEST_CHECKS, LEAST_AGREEMENT = 4, 0.7  # pairs found again, and their share of those tested
 LEAST_GAIN = 1.1  # a step that finds no more than this is the last
 CHANCE_MARGIN = 1.5  # by chance, the best leads by so many times what the second leads by
 MOST_CHANCE = 0.5  # the share of the guesses that chance alone may account for
 
 
-def spread(task: Task, seeds: Ints, guesses: Ints) -> Ints:
-    """The `guesses`, and more for entities that have neither a guess nor a seed."""
-    is_seeded = np.isin(guesses[:, 0], seeds[:, 0]) | np.isin(guesses[:, 1], seeds[:, 1])
-    given, found = np.r_[seeds, guesses[~is_seeded]], seeds[:0]
-    enough, rng = (
-        min(ENOUGH, ENOUGH_SHARE * min(task.sizes)),
-        np.random.default_rng(task.settings.seed),
-    )
+def spread(task: Task, is_held: Bools, guesses: Ints) -> Ints:
+    """The `guesses`, and more.
+
+    Guesses vouch for each other, so they can spread from nothing true. The held-out seeds and half
+    of the `guesses` are therefore kept back, and unless it finds those again, nothing is added.
+    """
+    seeds, enough = task.seeds, min(ENOUGH, ENOUGH_SHARE * min(task.sizes))
+    own = guesses[~_touches(guesses, seeds)]
+    if len(seeds) + len(own) >= enough:
+        return guesses
+    checks = np.r_[seeds[is_held], own[1::2]]
+    found = _grown(task, np.r_[seeds[~is_held], own[::2]], enough)
+    tested = found[_touches(found, checks)]
+    right = np.isin(pack(*tested.T), pack(*checks.T)).sum()
+    if right < max(FEWEST_CHECKS, LEAST_AGREEMENT * len(tested)):
+        return guesses
+    return np.concatenate([guesses, found[~_touches(found, guesses)]])
+
+
+def _touches(pairs: Ints, others: Ints) -> Bools:
+    """By pair: one of its entities is in one of the `others`."""
+    return np.isin(pairs[:, 0], others[:, 0]) | np.isin(pairs[:, 1], others[:, 1])
+
+
+def _grown(task: Task, given: Ints, enough: float) -> Ints:
+    found, rng = given[:0], np.random.default_rng(task.settings.seed)
     open = [task.alignable[s] & ~np.isin(np.arange(task.sizes[s]), given[:, s]) for s in Side]
     while 0 < (count := len(given) + len(found)) < enough:
-        found = _clearest(task, np.r_[given, found], open, rng)[
-            : round(GROWTH * count) - len(given)
-        ]
+        room = math.ceil(min(GROWTH * count, enough)) - len(given)
+        found = _clearest(task, np.r_[given, found], open, rng)[:room]
         if len(given) + len(found) < LEAST_GAIN * count:
             break
-    return np.r_[guesses, found]
+    return found
 
 
 def _clearest(task: Task, links: Ints, open: list[Bools], rng: np.random.Generator) -> Ints:

@@ -1,0 +1,65 @@
+"""Graphs with nothing but relations, and very few seeds."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from benchmarks.accuracy import by_vectors
+from benchmarks.tasks import Task, mark
+from moalign.model.graph.sides import Side
+from moalign.model.readers.build import Tables, build_graph
+from moalign.model.training import self_training
+from moalign.model.training.trainer import train
+
+ENTITIES, EDGES, RELATIONS, SEEDS = 1200, 3600, 30, 60
+
+
+@pytest.fixture(scope="module")
+def sparse():
+    """Each graph has nine in ten of the edges of one random graph, under names of its own."""
+    rng = np.random.default_rng(0)
+    head, tail = rng.integers(ENTITIES, size=(2, EDGES))
+    relation, graphs, numbers = rng.integers(RELATIONS, size=EDGES), [], []
+    for side in Side:
+        ids = pl.Series([f"{side}{n}" for n in rng.permutation(ENTITIES)])
+        names = [f"{side}{n}" for n in relation]
+        edges = pl.DataFrame(
+            {"head": ids.gather(head), "relation": names, "tail": ids.gather(tail)}
+        )
+        graphs.append(build_graph(Tables(edges=edges.filter(rng.random(EDGES) < 0.9)), side))
+        numbers.append(graphs[-1].numbers(ids))
+    links = np.stack(numbers, axis=1)
+    return Task(tuple(graphs), *np.split(links[(links >= 0).all(axis=1)], [SEEDS]))
+
+
+def test_links_spread_from_a_few_seeds_and_further_than_without_the_encoder(sparse, small):
+    seeing, blind = (
+        mark(train(sparse.graphs, sparse.seeds, settings, device="cpu"), sparse)
+        for settings in (small, small.model_copy(update={"neighbours": 0}))
+    )
+    print(seeing.links, blind.links)
+    assert seeing.links.f1 > max(0.9, blind.links.f1 + 0.1)
+
+
+def test_nothing_spreads_from_seeds_that_are_all_wrong(sparse, small):
+    wrong = np.c_[sparse.seeds[:, 0], np.roll(sparse.seeds[:, 1], 1)]
+    settings = small.model_copy(update={"rounds": 30})
+    found = train(sparse.graphs, wrong, settings, device="cpu").version.summary.links
+    assert found <= 0.01 * len(sparse.hidden)
+
+
+def test_rounds_is_a_cap(sparse, small, monkeypatch):
+    plans = []
+
+    def decide(task, state, labels, plan, real=self_training.decide):
+        plans.append(plan)
+        return real(task, state, labels, plan)
+
+    monkeypatch.setattr(self_training, "decide", decide)
+    monkeypatch.setattr(self_training, "GROWTH_NOISE", -ENTITIES)  # as if they never settled
+    train(sparse.graphs, sparse.seeds, small.model_copy(update={"rounds": 6}), device="cpu")
+    assert sum(plan.teaches for plan in plans) == 6
+
+
+def test_the_nearest_exported_vector_is_as_good_as_the_links(trained, task):
+    assert by_vectors(trained, task) >= mark(trained, task).links.recall - 0.05
