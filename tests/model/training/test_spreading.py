@@ -11,12 +11,12 @@ from moalign.model.readers.build import Tables, build_graph
 from moalign.model.training import self_training
 from moalign.model.training.trainer import train
 
-ENTITIES, EDGES, RELATIONS, SEEDS = 1200, 3600, 30, 60
+ENTITIES, EDGES, RELATIONS, SEEDS = 1200, 3000, 30, 60
 
 
 @pytest.fixture(scope="module")
 def sparse():
-    """Each graph has nine in ten of the edges of one random graph, under names of its own."""
+    """Each graph has four in five of the edges of one random graph, under names of its own."""
     rng = np.random.default_rng(0)
     head, tail = rng.integers(ENTITIES, size=(2, EDGES))
     relation, graphs, numbers = rng.integers(RELATIONS, size=EDGES), [], []
@@ -26,19 +26,25 @@ def sparse():
         edges = pl.DataFrame(
             {"head": ids.gather(head), "relation": names, "tail": ids.gather(tail)}
         )
-        graphs.append(build_graph(Tables(edges=edges.filter(rng.random(EDGES) < 0.9)), side))
+        graphs.append(build_graph(Tables(edges=edges.filter(rng.random(EDGES) < 0.8)), side))
         numbers.append(graphs[-1].numbers(ids))
     links = np.stack(numbers, axis=1)
     return Task(tuple(graphs), *np.split(links[(links >= 0).all(axis=1)], [SEEDS]))
 
 
-def test_links_spread_from_a_few_seeds_and_further_than_without_the_encoder(sparse, small):
-    seeing, blind = (
-        mark(train(sparse.graphs, sparse.seeds, settings, device="cpu"), sparse)
-        for settings in (small, small.model_copy(update={"neighbours": 0}))
-    )
-    print(seeing.links, blind.links)
-    assert seeing.links.f1 > max(0.9, blind.links.f1 + 0.1)
+def test_a_few_seeds_give_many_right_guesses_and_then_the_links(sparse, small, monkeypatch):
+    guesses = set()
+
+    def spread(*arguments, real=self_training.spread):
+        guesses.update(map(tuple, (found := real(*arguments)).tolist()))
+        return found
+
+    monkeypatch.setattr(self_training, "spread", spread)
+    trained = train(sparse.graphs, sparse.seeds, small, device="cpu")
+    true = set(map(tuple, np.r_[sparse.seeds, sparse.hidden].tolist()))
+    assert len(guesses) > 4 * SEEDS
+    assert len(guesses & true) > 0.9 * len(guesses)
+    assert mark(trained, sparse).links.f1 > 0.95
 
 
 def test_nothing_spreads_from_seeds_that_are_all_wrong(sparse, small):
