@@ -5,11 +5,12 @@ import polars as pl
 import pytest
 
 from benchmarks.accuracy import by_vectors
-from benchmarks.tasks import Task, mark
+from benchmarks.tasks import Task, make_task, mark
+from moalign.model.features.content import Embedder, Sources
 from moalign.model.graph.sides import Side
 from moalign.model.readers.build import Tables, build_graph
 from moalign.model.training import self_training
-from moalign.model.training.trainer import train
+from moalign.model.training.trainer import task_of, train
 
 ENTITIES, EDGES, RELATIONS, SEEDS = 1200, 3000, 30, 60
 
@@ -32,19 +33,23 @@ def sparse():
     return Task(tuple(graphs), *np.split(links[(links >= 0).all(axis=1)], [SEEDS]))
 
 
-def test_a_few_seeds_give_many_right_guesses_and_then_the_links(sparse, small, monkeypatch):
-    guesses = set()
+def test_a_few_seeds_give_many_right_guesses_and_wrong_seeds_none(data_folder, small):
+    real = make_task(data_folder / "openea-d-w", seeds=0.02)
+    contents = [*map(Embedder(Sources.choose(real.graphs, small, "cpu"), "cpu"), real.graphs)]
+    task, nothing = task_of(real.graphs, contents, small, "cpu", None), real.seeds[:0]
 
-    def spread(*arguments, real=self_training.spread):
-        guesses.update(map(tuple, (found := real(*arguments)).tolist()))
-        return found
+    def guesses(seeds):
+        guessed = self_training.opening(task.given(seeds, nothing, nothing)).decided
+        return set(zip(guessed.left.tolist(), guessed.right.tolist(), strict=True))
 
-    monkeypatch.setattr(self_training, "spread", spread)
-    trained = train(sparse.graphs, sparse.seeds, small, device="cpu")
-    true = set(map(tuple, np.r_[sparse.seeds, sparse.hidden].tolist()))
-    assert len(guesses) > 4 * SEEDS
-    assert len(guesses & true) > 0.9 * len(guesses)
-    assert mark(trained, sparse).links.f1 > 0.95
+    found, true = guesses(real.seeds), set(map(tuple, np.r_[real.seeds, real.hidden].tolist()))
+    assert len(found) > 5 * len(real.seeds)
+    assert len(found & true) > 0.95 * len(found)
+    assert not guesses(np.c_[real.seeds[:, 0], np.roll(real.seeds[:, 1], 1)])
+
+
+def test_relations_alone_are_enough_with_few_seeds(sparse, small):
+    assert mark(train(sparse.graphs, sparse.seeds, small, device="cpu"), sparse).links.f1 > 0.95
 
 
 def test_nothing_spreads_from_seeds_that_are_all_wrong(sparse, small):
