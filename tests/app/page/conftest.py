@@ -39,7 +39,7 @@ def settings():
 def api(served, settings):
     """A client with the key. Its `base_url` is the server's."""
     app = create_app(served, ServiceSettings(api_key=API_KEY, read_key=READ_KEY, **settings))
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=600))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
