@@ -75,10 +75,13 @@ def _unswallowed(
     """Two stray quotes make one value of all the rows between them. Those are given back."""
     start, width = 0, 0
     cut = ",(?! )" if separator == "," else re.escape(separator)  # prose has commas too
-    for end, row in rows:
-        spanned = lines[start:end].to_list() if end > start + 1 else []
+
+    def are_rows(spanned: list[str]) -> bool:
         whole = sum(len(re.findall(cut, line)) == width - 1 for line in spanned)
-        if width > 1 and whole > max(len(spanned) / 2, 1):
+        return width > 1 and whole > max(len(spanned) / 2, 1)
+
+    for end, row in rows:
+        if end > start + 1 and are_rows(spanned := lines[start:end].to_list()):
             yield from enumerate((line.split(separator) for line in spanned), start + 1)
         else:
             yield end, row
