@@ -16,8 +16,9 @@ import torch
 from PIL import Image
 from transformers import AutoTokenizer
 
-from moalign.model.features.pretrained import PictureEmbedder, TextEmbedder
 from moalign.model.features.pretrained.hub import folder_of, load_transformer
+from moalign.model.features.pretrained.pictures import PictureEmbedder
+from moalign.model.features.pretrained.text import TextEmbedder
 from moalign.model.features.pretrained.vision import IMAGENET, Rescale
 
 PLAIN_BATCH = 32

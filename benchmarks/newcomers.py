@@ -16,7 +16,7 @@ import numpy as np
 from moalign.model.compute.arrays import Ints
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side
-from moalign.model.inference.storage import save
+from moalign.model.inference.saving import save
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.changes import Pair
 from moalign.model.live.results import Encoding

@@ -25,7 +25,7 @@ from benchmarks.curriculum import Exercise, curriculum
 from moalign.model.compute.adam import Adam
 from moalign.model.compute.arrays import Bools, Floats, Ints, pack, top
 from moalign.model.compute.tensors import tensor
-from moalign.model.features.content import Embedder, Sources
+from moalign.model.features.embedding import Embedder, choose_sources
 from moalign.model.graph.sides import ONE_TO_ONE
 from moalign.model.resolution.assignment import Assignment
 from moalign.model.resolution.overlap import Contest, by_ratios, prior_for
@@ -68,7 +68,7 @@ class Pairs:
 def collected(exercise: Exercise, general: Network, rounds: int) -> Pairs:
     drawn = exercise.task()
     settings = Settings() if exercise.has_text_model else Settings(text_model="none")
-    embedder = Embedder(Sources.choose(drawn.graphs, settings, "cpu"), "cpu")
+    embedder = Embedder(choose_sources(drawn.graphs, settings, "cpu"), "cpu")
     seeds = np.unique(drawn.seeds, axis=0)
     task = Task.of(drawn.graphs, [*map(embedder, drawn.graphs)], seeds, settings, "cpu")
     task = replace(task, general=general)

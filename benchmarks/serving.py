@@ -24,7 +24,8 @@ from typing import Any
 
 from benchmarks.process import Service, running
 from moalign.app.service.threads import limit_cores
-from moalign.model.features.pretrained import PictureEmbedder, TextEmbedder
+from moalign.model.features.pretrained.pictures import PictureEmbedder
+from moalign.model.features.pretrained.text import TextEmbedder
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side
 from moalign.model.live.aligner import Aligner

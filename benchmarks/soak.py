@@ -26,7 +26,7 @@ import numpy as np
 from benchmarks.process import PATIENCE, running
 from moalign.index.bundle import read_version, write_version
 from moalign.model.evaluation.synthetic import generate
-from moalign.model.inference.storage import save
+from moalign.model.inference.saving import save
 from moalign.model.settings import Settings
 from moalign.model.training.trainer import train
 

@@ -18,7 +18,7 @@ from moalign.index.bundle import journal_path
 from moalign.index.journal import Journal
 from moalign.model.errors import InputError
 from moalign.model.graph.sides import Side
-from moalign.model.inference.storage import save
+from moalign.model.inference.saving import save
 from moalign.model.inference.version import UNSAVED
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.diff import last_changes

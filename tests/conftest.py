@@ -62,7 +62,7 @@ def quick_settings():
 @pytest.fixture(scope="session")
 def trained_bundle(tmp_path_factory, sample_folder, quick_settings):
     """The sample's bundle, to be read only."""
-    from moalign.model.inference.storage import save
+    from moalign.model.inference.saving import save
     from moalign.model.readers.read import read_graphs
     from moalign.model.readers.seeds import read_seeds
     from moalign.model.training.trainer import train

@@ -54,7 +54,7 @@ def export(
     content: Content = next((content for content, chosen in flags.items() if chosen), "links")
     target = Target.of(output, format, content, top)
 
-    current_version(bundle)  # a mistyped path should not wait for torch
+    current_version(bundle)  # a mistyped path should not wait
     preload("moalign.model.live.aligner")
     from moalign.model.live.aligner import Aligner
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from moalign.model.graph.sides import Side
 
-if TYPE_CHECKING:  # it imports torch
+if TYPE_CHECKING:
     from moalign.model.live.aligner import Aligner
 
 

@@ -10,7 +10,7 @@ from moalign.app.service.middleware.monitoring import BATCHES
 from moalign.app.service.schemas import EncodeQuery
 from moalign.app.service.threads import pool
 from moalign.model.errors import InputError
-from moalign.model.inference.predictor import Prediction
+from moalign.model.inference.prediction import Prediction
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.results import SIDES, Encoding
 

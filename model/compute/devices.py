@@ -5,8 +5,6 @@ import re
 import threading
 from contextlib import AbstractContextManager, nullcontext
 
-import torch
-
 from moalign.model.errors import InputError, argument
 
 _GPU = threading.RLock()
@@ -14,11 +12,15 @@ _GPU = threading.RLock()
 
 def choose_device(wanted: str) -> str:
     """`auto` is CUDA if there is one. A named device must exist."""
+    if wanted == "cpu":
+        return wanted
+    import torch  # slow to import
+
     if wanted == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
-    if not (match := re.fullmatch(r"cpu|cuda(?::(\d+))?", wanted)):
+    if not (match := re.fullmatch(r"cuda(?::(\d+))?", wanted)):
         raise InputError(f'"{wanted}" is not a device. Choose auto, cpu, cuda or cuda:N.')
-    if wanted != "cpu" and int(match[1] or 0) >= torch.cuda.device_count():
+    if int(match[1] or 0) >= torch.cuda.device_count():
         raise InputError(f"There is no {wanted} device here. Set {argument('device')} to cpu.")
     return wanted
 
@@ -26,12 +28,6 @@ def choose_device(wanted: str) -> str:
 def turn_at(device: str) -> AbstractContextManager[object]:
     """Threads take turns at a GPU, so that its memory holds one block of work, not one a core."""
     return nullcontext() if device == "cpu" else _GPU
-
-
-def mixed_precision(device: str) -> torch.autocast:
-    """bfloat16 on GPUs that have it, which needs no loss scaling; float32 elsewhere."""
-    usable = device != "cpu" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=usable)
 
 
 def release_memory() -> None:

@@ -1,10 +1,9 @@
 """Sparse rows, and products that cost only as much as the pairs asked for."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import scipy.sparse
 
 from moalign.model.compute.arrays import (
     Bools,
@@ -20,6 +19,9 @@ from moalign.model.compute.arrays import (
     totals,
     unpack,
 )
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 SLOTS = 2**13  # a row's entries are spread over so few that they stay in the cache
 
@@ -68,9 +70,11 @@ class Sparse:
         weights = self.weights / np.maximum(length, 1e-12)[rows]
         return replace(self, weights=weights.astype(np.float32))
 
-    def scipy(self) -> scipy.sparse.csr_array:
+    def scipy(self) -> "csr_array":
+        from scipy.sparse import csr_array  # slow to import
+
         shape = (len(self), self.width)
-        return scipy.sparse.csr_array((self.weights, self.columns, self.starts), shape)
+        return csr_array((self.weights, self.columns, self.starts), shape)
 
     def transposed(self) -> "Sparse":
         other = self.scipy().tocsc()

@@ -16,3 +16,9 @@ def tensor(array: Floats) -> torch.Tensor:
     if array.dtype == np.float16:  # torch widens it many times faster
         return torch.from_numpy(np.require(array, None, ["W"])).float()
     return torch.from_numpy(np.require(array, np.float32, ["W"]))
+
+
+def mixed_precision(device: str) -> torch.autocast:
+    """bfloat16 on GPUs that have it, which needs no loss scaling; float32 elsewhere."""
+    usable = device != "cpu" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=usable)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from moalign.model.compute.arrays import Floats, Ints, unit
+from moalign.model.compute.arrays import Floats, Ints
 from moalign.model.compute.devices import turn_at
 from moalign.model.compute.tensors import tensor
 from moalign.model.encoder.grounding import Grounding
@@ -65,8 +65,3 @@ class Encoder:
                     module.settle()
             self._networks[device] = network.to(device).eval()
         return self._networks[device]
-
-
-def embeddings(vectors: Floats) -> Floats:
-    """Index vectors as [..., 2, width]: the entity and context embeddings, each of length 1."""
-    return unit(vectors.reshape(*vectors.shape[:-1], 2, vectors.shape[-1] // 2))

@@ -12,7 +12,8 @@ from moalign.model.comparison.wording import Wording, percent
 from moalign.model.findings import Evidence
 from moalign.model.graph.sides import Side, oriented
 from moalign.model.inference.namesakes import Namesakes
-from moalign.model.inference.predictor import Batch, Prediction, Predictor, Subject
+from moalign.model.inference.prediction import Prediction, Subject
+from moalign.model.inference.predictor import Batch, Predictor
 from moalign.model.scoring.softmax import Softmax
 
 Explanation = tuple[Evidence, ...]

@@ -3,9 +3,9 @@
 So every name and picture that an entity has counts, on either side of its link.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -21,18 +21,10 @@ from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side, oriented
 from moalign.model.inference.matcher import Matcher, has_one_value
 from moalign.model.inference.newcomers import Newcomers
+from moalign.model.inference.prediction import Links
 
 CANDIDATES = 8  # from each source: enough to measure hubness among
 MOSTLY_WHOLE = 0.5  # such an entity has its own evidence, and borrows only under an equal name
-
-
-class Link(NamedTuple):
-    partner: int  # -1 if the entity has none
-    probability: float
-
-
-Links = Callable[[Side, int], Link | None]
-"""A known entity's link as it stands now; None if the entity no longer counts."""
 
 
 @dataclass(frozen=True)

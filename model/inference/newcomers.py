@@ -8,8 +8,8 @@ import numpy as np
 
 from moalign.model.compute.arrays import Ints
 from moalign.model.errors import InputError
-from moalign.model.features.content import Embedder
 from moalign.model.features.edges import ANY_ROLE, Edges, Roles
+from moalign.model.features.embedding import Embedder
 from moalign.model.features.profiles import Profiles, Vocabulary
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.record import Ignored, Record

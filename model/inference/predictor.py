@@ -23,27 +23,23 @@ from moalign.model.compute.arrays import (
     unpack,
 )
 from moalign.model.compute.dense import dense_dots
-from moalign.model.encoder.encoder import embeddings
-from moalign.model.features.content import Embedder
+from moalign.model.features.embedding import Embedder
 from moalign.model.features.fields.values import identifiers
 from moalign.model.features.profiles import Profiles
 from moalign.model.graph.graph import Graph, categories
-from moalign.model.graph.record import Ignored, Record
+from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side, oriented
 from moalign.model.inference.learned import Learned
 from moalign.model.inference.matcher import Matcher, completeness, has_one_value
-from moalign.model.inference.namesakes import Links, Namesakes, is_labelled
+from moalign.model.inference.namesakes import Namesakes, is_labelled
 from moalign.model.inference.newcomers import Newcomers
+from moalign.model.inference.prediction import DUPLICATE, Links, Prediction, Subject
 from moalign.model.inference.version import Version
 from moalign.model.resolution.ranking import MOST_CANDIDATES
 from moalign.model.scoring.odds import normalised, odds_of
 from moalign.model.scoring.scorer import capped
 
 CANDIDATES = 12  # from each source, among all entities and again among the free: as in training
-DUPLICATE = 0.05
-"""A new entity's prior odds of repeating one that is linked, against being a free one's partner.
-
-This is for a whole entity. A fragment is a question, and as likely to be about either."""
 PARTNERED = 1.0  # the odds that the other graph has what a caller asks after
 UNLINKED = 1 / 3  # the weight of a namesake without a partner: training may have missed its link
 LABEL, OWN_LABEL = 3, 9
@@ -52,32 +48,6 @@ of; and, for a label in the caller's own graph, that entity's partner."""
 SAME_PICTURE = 0.93  # the cosine from which two files show one picture
 SUREST = 1 - 1e-6  # of a link, so that its log-odds are finite
 NO_CLAIM = 1e-6  # most pairs are less probable, and take nothing from an entity's freedom
-
-
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """A new entity among the known ones of the other graph. The arrays run best first."""
-
-    side: Side
-    vector: Floats
-    ignored: tuple[Ignored, ...]
-    others: Ints
-    probability: Floats
-    similarity: Floats
-    log_odds: Floats
-    graph: Graph  # of those that it was encoded with
-    view: View | None
-    row: int
-    prior: float = 0.0  # the log-odds of a free candidate, before any evidence
-    duplicate: float = DUPLICATE  # and the odds of a linked one, against that
-    namesakes: Namesakes | None = None  # those that speak for a candidate better than it does
-
-    @property
-    def embedding(self) -> Floats:
-        return embeddings(self.vector)
-
-
-Subject = int | Prediction  # a known entity, or a new one
 
 
 @dataclass(frozen=True)

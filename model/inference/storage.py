@@ -1,8 +1,7 @@
-"""A training run into a bundle and out again, by the names of `index/schema.py`."""
+"""What the user owns, into a bundle and out again, by the names of `index/schema.py`."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,14 +9,11 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
-from moalign.index.bundle import current_version, read_version, write_version
-from moalign.index.errors import BundleError
+from moalign.index.bundle import current_version, read_version
 from moalign.index.schema import (
-    DERIVED,
     GRAPH_TABLES,
     VECTOR_ARRAYS,
     Contents,
-    departures,
     sides_of,
 )
 from moalign.model.features.content import Items, Sources
@@ -26,9 +22,6 @@ from moalign.model.graph.graph import Attribute, Graph
 from moalign.model.graph.original import Original
 from moalign.model.graph.pool import Pool
 from moalign.model.graph.sides import Side
-from moalign.model.inference.learned import Learned, revision
-from moalign.model.inference.predictor import Predictor
-from moalign.model.inference.serialisation import from_contents, to_contents
 from moalign.model.inference.version import Version
 from moalign.model.resolution.clusters import Clusters, groups_of_links
 from moalign.model.resolution.ranking import Ranking
@@ -38,46 +31,10 @@ T = TypeVar("T")
 CANDIDATES = ("left", "right", "probability", "similarity", "log_odds", "accepted", "by_right")
 
 
-def save(predictor: Predictor, bundle: Path) -> Predictor:
-    """Add it to the bundle as its current version, and give it that version's id.
-
-    Its clusters take over the ids that they had in the version before.
-    """
-    with suppress(BundleError):  # there may be none, or a damaged one
-        new, earlier = predictor.version, load(bundle)
-        clusters = Clusters.of(new.clusters.groups(new.nodes), new.graphs, new.clusters_in(earlier))
-        predictor = replace(predictor, version=replace(new, clusters=clusters))
-    owned, derived = owned_part(predictor.version), derived_part(predictor.learned)
-    contents = Contents(
-        manifest={**owned.manifest, **derived.manifest},
-        arrays={**owned.arrays, **derived.arrays},
-        tables={**owned.tables, **derived.tables},
-        indexes=derived.indexes,
-    )
-    if wrong := list(departures(contents)):
-        raise AssertionError(f"This would break the bundle's format: {'; '.join(wrong)}")
-    version = replace(predictor.version, id=write_version(bundle, contents))
-    return replace(predictor, version=version)
-
-
 def load(bundle: Path, id: str | None = None) -> Version:
     """By default, the current one."""
     id = id or current_version(bundle)
     return version_in(read_version(bundle, id), id)
-
-
-def derived_part(learned: Learned) -> Contents:
-    contents = to_contents(learned, DERIVED)
-    stamped = {"revision": revision(), "parts": contents.manifest}
-    return replace(contents, manifest={DERIVED: stamped})
-
-
-def learned_in(contents: Contents) -> Learned | None:
-    """None if other code made it."""
-    derived = contents.manifest[DERIVED]
-    if not derived or derived["revision"] != revision():
-        return None
-    return from_contents(Learned, replace(contents, manifest=derived["parts"]))
 
 
 def version_in(contents: Contents, id: str) -> Version:

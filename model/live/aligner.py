@@ -19,7 +19,7 @@ from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.record import Ignored, Record
 from moalign.model.graph.sides import Side, each_graph
-from moalign.model.inference.predictor import Prediction
+from moalign.model.inference.prediction import Prediction
 from moalign.model.live import checkpoint, clusters, evaluation, tables
 from moalign.model.live.changes import (
     Key,

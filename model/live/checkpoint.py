@@ -15,7 +15,7 @@ import orjson
 
 from moalign.index.journal import OWNER_AND_GROUP, Change
 from moalign.model.graph.sides import Side
-from moalign.model.inference.learned import STAGES, revision
+from moalign.model.inference.revision import STAGES, revision
 from moalign.model.live.changes import Key, key_in
 from moalign.model.live.clustered import ClusteredOverlay, Group
 from moalign.model.live.overlay import Overlay, Placement

@@ -15,8 +15,7 @@ from moalign.model.compute.arrays import Floats, Ints
 from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side
-from moalign.model.inference.namesakes import Link
-from moalign.model.inference.predictor import Prediction
+from moalign.model.inference.prediction import Link, Prediction
 from moalign.model.live.changes import Key, Pair, Verdicts, ends_of, keys_in, pair_of
 from moalign.model.live.results import Source
 from moalign.model.live.trained import Score, Scores, Trained

@@ -10,7 +10,7 @@ import polars as pl
 from moalign.model.compute.progress import Progress
 from moalign.model.compute.ray_cluster import connected
 from moalign.model.inference.predictor import Predictor
-from moalign.model.inference.storage import save
+from moalign.model.inference.saving import save
 from moalign.model.live.retraining import with_journal
 from moalign.model.readers.job import Job
 from moalign.model.settings import Settings

@@ -9,7 +9,7 @@ from moalign.index.journal import Change
 from moalign.model.errors import InputError
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side
-from moalign.model.inference.predictor import Prediction
+from moalign.model.inference.prediction import Prediction
 from moalign.model.live.changes import (
     Key,
     Verdicts,

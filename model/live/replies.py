@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from moalign.model.graph.record import Ignored, Record
 from moalign.model.graph.sides import Side
-from moalign.model.inference.predictor import Prediction
+from moalign.model.inference.prediction import Prediction
 from moalign.model.live import clusters
 from moalign.model.live.changes import (
     Key,

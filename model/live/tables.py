@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from moalign.model.compute.arrays import Bools, Floats, Ints, spans
-from moalign.model.encoder.encoder import embeddings as embeddings_of
+from moalign.model.encoder.vectors import embeddings as embeddings_of
 from moalign.model.graph.sides import Side
 from moalign.model.live.overlay import Overlay
 

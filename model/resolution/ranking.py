@@ -8,7 +8,6 @@ import numpy as np
 
 from moalign.model.compute.arrays import Bools, Floats, Ints, narrow, offsets, sorted_by, spans, top
 from moalign.model.compute.dense import dense_dots
-from moalign.model.compute.tensors import product, tensor
 from moalign.model.graph.sides import Side
 
 MOST_CANDIDATES = 50  # kept for each entity: hardly a true partner ranks lower
@@ -99,6 +98,8 @@ class Ranking:
         self, pairs: Ints, vectors: Sequence[Floats], masks: Bools, last: Bools
     ) -> Ints:
         """[mask, pair]: how many entities that are no candidates rank before the pair's."""
+        from moalign.model.compute.tensors import product, tensor  # reading links needs no torch
+
         query, row = spans(self.starts[0][pairs[:, 0]], self.starts[0][pairs[:, 0] + 1])
         query, listed = np.r_[query, np.arange(len(pairs))], np.r_[self.right[row], pairs[:, 1]]
         asking, own = (tensor(vectors[side][pairs[:, side]]) for side in Side)

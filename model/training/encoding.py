@@ -9,8 +9,9 @@ from torch import Tensor
 
 from moalign.model.compute.adam import Adam
 from moalign.model.compute.arrays import Floats, Ints, top
-from moalign.model.compute.devices import mixed_precision, release_memory
+from moalign.model.compute.devices import release_memory
 from moalign.model.compute.progress import Progress
+from moalign.model.compute.tensors import mixed_precision
 from moalign.model.compute.workers import blocks
 from moalign.model.encoder.encoder import Encoder, run, untrained
 from moalign.model.encoder.grounding import Grounding

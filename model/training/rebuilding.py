@@ -9,11 +9,12 @@ import polars as pl
 
 from moalign.index.bundle import read_version, rebuilding, write_version
 from moalign.index.errors import BundleError
-from moalign.model.features.content import Content, Embedder, given_items
+from moalign.model.features.content import Content, given_items
+from moalign.model.features.embedding import Embedder
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side
 from moalign.model.inference.learned import Learned
-from moalign.model.inference.storage import derived_part, learned_in
+from moalign.model.inference.saving import derived_part, learned_in
 from moalign.model.inference.version import Version
 from moalign.model.readers.build import digest_of
 from moalign.model.training.schedule import ENCODER_ROUNDS

@@ -14,7 +14,8 @@ from moalign.model.compute.devices import choose_device, release_memory
 from moalign.model.compute.progress import Progress, silent
 from moalign.model.compute.workers import Threads, Workers
 from moalign.model.errors import InputError
-from moalign.model.features.content import Content, Embedder, Sources, given_items
+from moalign.model.features.content import Content, given_items
+from moalign.model.features.embedding import Embedder, choose_sources
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.original import Original
 from moalign.model.graph.pool import Pool
@@ -68,7 +69,7 @@ def train(
         if len(graphs[side]) > MOST_ENTITIES:
             raise InputError(f"{name} has over {MOST_ENTITIES:,} entities. Split it.")
 
-    sources = Sources.choose(graphs, settings, device)
+    sources = choose_sources(graphs, settings, device)
     embedder = Embedder(sources, device)
     contents = [embedder(graph, progress, cluster=cluster) for graph in graphs[: 1 if pool else 2]]
     contents *= 2 if pool else 1

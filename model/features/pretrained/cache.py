@@ -16,6 +16,7 @@ from moalign.model.features.pretrained.card import ModelCard
 RECIPE = 1  # raise it when the same card and content would give another record
 WIDTH = b"width"  # too short to be a content's key
 DOWNLOADS = "downloads"  # the folder of fetched pictures
+MAX_CHARACTERS = 2048  # beyond any tokens that count, so a huge text costs no more
 PATIENCE = 120  # seconds to wait for another process's write, which takes milliseconds
 
 Compute = Callable[[list[bytes]], Mapping[bytes, bytes]]
@@ -53,6 +54,10 @@ class Cache:
             self._database.executemany(
                 "INSERT OR IGNORE INTO records VALUES (?, ?)", records.items()
             )
+
+
+def text_content(text: str) -> bytes:
+    return text[:MAX_CHARACTERS].encode(errors="replace")
 
 
 def cache_folder() -> Path:

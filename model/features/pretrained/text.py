@@ -10,22 +10,23 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from moalign.model.compute.progress import Progress, silent
+from moalign.model.features.pretrained.bert import Bert, is_plain_bert
+from moalign.model.features.pretrained.cache import text_content
 from moalign.model.features.pretrained.card import ModelCard
 from moalign.model.features.pretrained.embedder import Embedder
 from moalign.model.features.pretrained.hub import folder_of, load_transformer, pin
 from moalign.model.features.pretrained.sentences import Recipe
 
 MAX_TOKENS = 128  # what the default model was trained on; a description opens with its subject
-MAX_CHARACTERS = 16 * MAX_TOKENS  # beyond any tokens that count, so a huge text costs no more
 TEXTS_A_STEP = 2048  # stored together: all that an interrupted run can lose
 CPU_TOKENS_A_BATCH = 1024  # small enough for the activations to stay in the processor's cache
 GPU_TOKENS_A_BATCH = 32768
 
 
-class TextNetwork(nn.Module):
-    """A tokenizer and its encoder."""
+class HubText(nn.Module):
+    """Any model that transformers knows, with the methods of `Bert`."""
 
-    def __init__(self, folder: Path, recipe: Recipe, max_tokens: int, dtype: torch.dtype) -> None:
+    def __init__(self, folder: Path, max_tokens: int, dtype: torch.dtype) -> None:
         super().__init__()
         from transformers import AutoTokenizer
 
@@ -35,34 +36,47 @@ class TextNetwork(nn.Module):
         self.encoder = model.get_encoder() if model.config.is_encoder_decoder else model
         self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         self.max_tokens = min(max_tokens, self.tokenizer.model_max_length)
+
+    def tokens(self, texts: list[str]) -> list[list[int]]:
+        found = self.tokenizer(texts, truncation=True, max_length=self.max_tokens)["input_ids"]
+        return [row or [0] for row in found]  # GPT-2 makes no token of an empty text
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        last: Tensor = self.encoder(input_ids=tokens.to(self.encoder.device)).last_hidden_state
+        return last
+
+
+class TextNetwork(nn.Module):
+    """An encoder, and the recipe that makes one vector of its states."""
+
+    def __init__(self, folder: Path, recipe: Recipe, max_tokens: int, dtype: torch.dtype) -> None:
+        super().__init__()
         self.recipe, self.head, self.skipped = recipe, recipe.head(), 0
-        if not recipe.pools_prompt:
-            tokens = self.tokenizer(recipe.prepared(""))["input_ids"]
-            self.skipped = len(tokens) - (tokens[-1] in self.tokenizer.all_special_ids)
+        self.encoder: Bert | HubText
+        if recipe.pools_prompt and is_plain_bert(folder):
+            self.encoder = Bert(folder, max_tokens, dtype)
+        else:
+            self.encoder = HubText(folder, max_tokens, dtype)
+            if not recipe.pools_prompt:
+                tokenizer = self.encoder.tokenizer
+                tokens = tokenizer(recipe.prepared(""))["input_ids"]
+                self.skipped = len(tokens) - (tokens[-1] in tokenizer.all_special_ids)
 
     def forward(self, texts: list[str]) -> Tensor:
         """[texts, width]. Only texts of equal length run together.
 
         Padding would waste work, and would make a vector's rounding depend on its batch.
         """
-        texts = [*map(self.recipe.prepared, texts)]
-        tokens = self.tokenizer(texts, truncation=True, max_length=self.max_tokens)["input_ids"]
-        tokens = [row or [0] for row in tokens]  # GPT-2 makes no token of an empty text
-        device = self.encoder.device
+        tokens = self.encoder.tokens([*map(self.recipe.prepared, texts)])
+        device = next(self.encoder.parameters()).device
         budget = CPU_TOKENS_A_BATCH if device.type == "cpu" else GPU_TOKENS_A_BATCH
         order = np.argsort([len(row) for row in tokens])
         pooled = [
-            self.recipe.pooled(
-                self.encoder(input_ids=batch).last_hidden_state.float(), self.skipped
-            )
+            self.recipe.pooled(self.encoder(batch).float(), self.skipped)
             for length, rows in groupby((tokens[row] for row in order), len)
-            for batch in torch.split(torch.tensor(list(rows), device=device), budget // length)
+            for batch in torch.split(torch.tensor(list(rows)), budget // length)
         ]
         return nn.functional.normalize(self.head(torch.cat(pooled)))[np.argsort(order)]
-
-
-def content_of(text: str) -> bytes:
-    return text[:MAX_CHARACTERS].encode(errors="replace")
 
 
 class TextEmbedder(Embedder[TextNetwork]):
@@ -72,7 +86,7 @@ class TextEmbedder(Embedder[TextNetwork]):
         self, texts: Sequence[str], progress: Progress = silent, cache: bool = True
     ) -> NDArray[np.float32]:
         """[texts, width], unit length. Each distinct text is computed once."""
-        contents = [*map(content_of, texts)]
+        contents = [*map(text_content, texts)]
         distinct = sorted(set(contents), key=lambda content: (len(content), content))
         vectors = np.empty((len(distinct), self.card.width), np.float32)
         with self._cache(cache) as store:

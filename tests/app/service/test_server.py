@@ -15,7 +15,7 @@ from benchmarks.process import MOALIGN, running
 from benchmarks.soak import kills, mixed, swaps
 from moalign.app.service.server import serve
 from moalign.index.errors import MoAlignError
-from moalign.model.inference.storage import save
+from moalign.model.inference.saving import save
 from moalign.model.live.model import Model
 
 

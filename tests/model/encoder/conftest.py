@@ -8,7 +8,7 @@ from moalign.model.comparison.comparer import Comparer
 from moalign.model.encoder.network import MoAlign
 from moalign.model.encoder.tokens import TRAITS, Batch, Triples
 from moalign.model.evaluation.synthetic import generate
-from moalign.model.features.content import Embedder, Sources
+from moalign.model.features.embedding import Embedder, choose_sources
 from moalign.model.graph.beliefs import Beliefs
 from moalign.model.graph.sides import Side
 from moalign.model.settings import Settings
@@ -81,7 +81,7 @@ def sample():
 def grounded(sample):
     """Gives the sample's (task, grounding, own codes) under some settings."""
     graphs, seeds, _ = sample
-    embedder = Embedder(Sources.choose(graphs, Settings(), "cpu"), "cpu")
+    embedder = Embedder(choose_sources(graphs, Settings(), "cpu"), "cpu")
     plain = Task.of(graphs, [embedder(graph) for graph in graphs], seeds, Settings(), "cpu")
     comparer = Comparer.fitted(plain.lesson(Beliefs.of(*seeds.T, np.ones(len(seeds)), (300, 300))))
 

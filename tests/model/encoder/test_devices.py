@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from moalign.model.compute.adam import Adam
-from moalign.model.compute.devices import mixed_precision
+from moalign.model.compute.tensors import mixed_precision
 from moalign.model.encoder.encoder import run, untrained
 from moalign.model.encoder.inputs import Inputs
 from moalign.model.encoder.loss import alignment_loss

@@ -7,7 +7,7 @@ import pytest
 
 from moalign.model.errors import InputError
 from moalign.model.graph.sides import Side
-from moalign.model.inference.storage import save
+from moalign.model.inference.saving import save
 from moalign.model.live.model import Model
 from moalign.model.readers.records import record_of
 from moalign.model.settings import Settings

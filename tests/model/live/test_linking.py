@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from moalign.model.errors import InputError
 from moalign.model.graph.record import Record
 from moalign.model.graph.sides import Side
-from moalign.model.inference.storage import save
+from moalign.model.inference.saving import save
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.errors import NotFoundError
 from moalign.model.live.model import Model

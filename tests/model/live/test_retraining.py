@@ -4,7 +4,7 @@ import numpy as np
 
 from moalign.model.graph.record import Neighbour, Record
 from moalign.model.graph.sides import Side
-from moalign.model.inference.storage import save
+from moalign.model.inference.saving import save
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.changes import ABSORBED
 from moalign.model.live.model import Model

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.accuracy import by_vectors
 from benchmarks.tasks import Task, make_task, mark
-from moalign.model.features.content import Embedder, Sources
+from moalign.model.features.embedding import Embedder, choose_sources
 from moalign.model.graph.sides import Side
 from moalign.model.readers.build import Tables, build_graph
 from moalign.model.training import self_training
@@ -35,7 +35,7 @@ def sparse():
 
 def test_a_few_seeds_give_many_right_guesses_and_wrong_seeds_none(data_folder, small):
     real = make_task(data_folder / "openea-d-w", seeds=0.02)
-    contents = [*map(Embedder(Sources.choose(real.graphs, small, "cpu"), "cpu"), real.graphs)]
+    contents = [*map(Embedder(choose_sources(real.graphs, small, "cpu"), "cpu"), real.graphs)]
     task, nothing = task_of(real.graphs, contents, small, "cpu", None), real.seeds[:0]
 
     def guesses(seeds):

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.tasks import Task, mark, tables_of
 from moalign.model.graph.sides import Side
-from moalign.model.inference.storage import save
+from moalign.model.inference.saving import save
 from moalign.model.live.model import Model
 from moalign.model.readers.build import Tables, build_graph
 from moalign.model.readers.records import edited, record_of

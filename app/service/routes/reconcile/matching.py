@@ -21,7 +21,7 @@ from moalign.model.graph.graph import categories
 from moalign.model.graph.names import local_name
 from moalign.model.graph.record import Ignored, Neighbour, Record
 from moalign.model.graph.sides import Side
-from moalign.model.inference.predictor import Prediction
+from moalign.model.inference.prediction import Prediction
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.results import Entity
 from moalign.model.live.trained import Scores

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 
 from moalign.app.service.factory import create_app
 from moalign.model.evaluation.synthetic import generate
-from moalign.model.inference.storage import save
+from moalign.model.inference.saving import save
 from moalign.model.training.trainer import train
 
 TITLES = {

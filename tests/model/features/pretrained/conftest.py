@@ -3,7 +3,8 @@ import io
 import pytest
 from PIL import Image
 
-from moalign.model.features.pretrained import PictureEmbedder, TextEmbedder
+from moalign.model.features.pretrained.pictures import PictureEmbedder
+from moalign.model.features.pretrained.text import TextEmbedder
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,9 @@ import pytest
 from PIL import Image
 
 from moalign.model.errors import InputError
-from moalign.model.features.pretrained import ModelCard, PictureEmbedder
 from moalign.model.features.pretrained.cache import open_cache
+from moalign.model.features.pretrained.card import ModelCard
+from moalign.model.features.pretrained.pictures import PictureEmbedder
 
 CARD = ModelCard("a/model", "1", "mean", 128, "float32", 4)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from moalign.model.features.pretrained import MAX_PICTURE_BYTES
 from moalign.model.features.pretrained.decoding import (
+    MAX_PICTURE_BYTES,
     UnreadableError,
     content_of,
     decode,

@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from moalign.model.errors import InputError
-from moalign.model.features.pretrained import PictureEmbedder
+from moalign.model.features.pretrained.pictures import PictureEmbedder
 
 
 def save_model(folder, seed):
@@ -19,9 +19,14 @@ def save_model(folder, seed):
     ResNetModel(config).save_pretrained(folder)
 
 
+IMPORTS = """from moalign.model.features.pretrained.pictures import PictureEmbedder
+from moalign.model.features.pretrained.text import TextEmbedder
+"""
+
+
 def run_offline(script):
     """A fresh interpreter that may not use the hub."""
-    command = [sys.executable, "-c", "from model.features.pretrained import *\n" + script]
+    command = [sys.executable, "-c", IMPORTS + script]
     environment = os.environ | {"HF_HUB_OFFLINE": "1"}
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
 
@@ -29,13 +34,13 @@ def run_offline(script):
 def test_a_fetched_model_loads_offline_in_silence_and_a_cached_run_never_loads_it(text_embedder):
     script = f"""
 import sys
-print(TextEmbedder.open({text_embedder.card.name!r}, "cpu").embed(["lamp"]).sum())
-print("transformers" in sys.modules)
+embedder = TextEmbedder.open({text_embedder.card.name!r}, "cpu")
+print(embedder.embed(["lamp"]).sum(), embedder._network is not None, "transformers" in sys.modules)
 """
     first, second = run_offline(script), run_offline(script)
-    total, imported = first.stdout.split()
-    assert (imported, first.stderr) == ("True", "")
-    assert second.stdout.split() == [total, "False"]
+    total, loaded, imported = first.stdout.split()
+    assert (loaded, imported, first.stderr) == ("True", "False", "")
+    assert second.stdout.split() == [total, "False", "False"]
 
 
 def test_a_model_that_cannot_be_had_gives_one_line(monkeypatch):
@@ -71,7 +76,7 @@ def test_loading_leaves_the_random_state_alone(tmp_path):
 
 def test_with_everything_cached_the_hub_is_not_asked(text_embedder, picture_embedder):
     text_embedder.warm(), picture_embedder.warm()
-    script = f"""from moalign.model.features.pretrained import *
+    script = f"""{IMPORTS}
 TextEmbedder.open({text_embedder.card.name!r}, "cpu").warm()
 PictureEmbedder.open({picture_embedder.card.name!r}, "cpu").warm()
 """

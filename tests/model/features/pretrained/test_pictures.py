@@ -4,7 +4,7 @@ import torch
 from PIL import Image, ImageDraw
 
 from moalign.model.errors import InputError
-from moalign.model.features.pretrained import PictureEmbedder
+from moalign.model.features.pretrained.pictures import PictureEmbedder
 from moalign.model.features.pretrained.vision import layout
 
 TINY = {

@@ -8,7 +8,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from moalign.model.features.pretrained import TextEmbedder
+from moalign.model.features.pretrained.text import TextEmbedder
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "query", "red", "lamp"]
 WEIGHT = torch.arange(32.0).reshape(4, 8).sin()

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from moalign.model.errors import InputError
-from moalign.model.features.pretrained import TextEmbedder
 from moalign.model.features.pretrained.hub import folder_of
+from moalign.model.features.pretrained.text import TextEmbedder
 
 TEXTS = ["a small dog", "ein kleiner Hund", "tax law", "", "小狗", "a very long story " * 60]
 
