@@ -73,7 +73,7 @@ def collected(exercise: Exercise, general: Network, rounds: int) -> Pairs:
     task = Task.of(drawn.graphs, [*map(embedder, drawn.graphs)], seeds, settings, "cpu")
     task = replace(task, general=general)
     state = opening(task)
-    for plan in schedule(settings.rounds, max(task.sizes))[:rounds]:
+    for plan in schedule(settings.rounds, max(task.sizes), True)[:rounds]:
         state = decide(task, learn(task, state, plan), seeds[:0], replace(plan, validates=True))
     found, links = state.decided, np.r_[drawn.hidden, seeds[~state.pinned]]
     features, matrix, ceiling = state.context.features(Candidates(*found.pairs), task.workers)

@@ -36,7 +36,7 @@ class Settings(BaseModel):
     seed: int = Field(0, ge=0, lt=2**32)
 
     text_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    embed: Literal["labels", "text", "all"] = "labels"
+    embed: Literal["auto", "labels", "text", "all"] = "auto"
     picture_model: str = "facebook/dinov2-small"
 
     # The encoder's sequence: the most tokens of each kind. 0 leaves the kind out.

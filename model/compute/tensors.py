@@ -1,5 +1,7 @@
 """numpy arrays on torch's threads."""
 
+from functools import cache
+
 import numpy as np
 import torch
 
@@ -18,7 +20,20 @@ def tensor(array: Floats) -> torch.Tensor:
     return torch.from_numpy(np.require(array, np.float32, ["W"]))
 
 
+@cache
+def fastest_precision(device: str) -> str:
+    """bfloat16 where the hardware has it. Emulated, it is many times slower than float32."""
+    if torch.device(device).type == "cuda":
+        with torch.cuda.device(device):
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return "bfloat16" if native else "float16"
+    from llvmlite.binding import get_host_cpu_features  # torch 2.10 has no public way to ask
+
+    native = device == "cpu" and get_host_cpu_features().get("avx512bf16", False)
+    return "bfloat16" if native else "float32"
+
+
 def mixed_precision(device: str) -> torch.autocast:
-    """bfloat16 on GPUs that have it, which needs no loss scaling; float32 elsewhere."""
-    usable = device != "cpu" and torch.cuda.is_bf16_supported(including_emulation=False)
+    """bfloat16 where the hardware has it, which needs no loss scaling; float32 elsewhere."""
+    usable = fastest_precision(device) == "bfloat16"
     return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=usable)

@@ -15,6 +15,7 @@ from moalign.model.compute.workers import Workers
 from moalign.model.errors import InputError
 from moalign.model.features.content import Content, Embed, Items, Sources, given_items, spaced
 from moalign.model.features.edges import codes
+from moalign.model.features.meaning import needs_meaning
 from moalign.model.features.pretrained import remote
 from moalign.model.features.pretrained.pictures import PictureEmbedder
 from moalign.model.features.pretrained.text import TextEmbedder
@@ -27,7 +28,12 @@ def choose_sources(graphs: Sequence[Graph], settings: Settings, device: str) -> 
     picture_width = _given_width([graph.picture_vectors for graph in graphs], "picture")
     text = picture = None
     wanted = settings.texts and settings.text_model != "none" and not text_width
-    if wanted and all(len(_embedded_facts(graph, settings.embed)) for graph in graphs):
+    embed = "labels" if settings.embed == "auto" else settings.embed
+    if wanted and settings.embed == "auto" and settings.text_model == Settings().text_model:
+        wanted = needs_meaning(
+            [graph.facts[_embedded_facts(graph, embed)] for graph in graphs], graphs
+        )
+    if wanted and all(len(_embedded_facts(graph, embed)) for graph in graphs):
         text = TextEmbedder.open(settings.text_model, device).card
     pictured = [graph.pictures.height > 0 for graph in graphs]
     if settings.pictures and any(pictured) and not picture_width:
@@ -37,7 +43,7 @@ def choose_sources(graphs: Sequence[Graph], settings: Settings, device: str) -> 
     return Sources(
         text,
         picture,
-        settings.embed,
+        embed,
         text_width if settings.texts else 0,
         picture_width if settings.pictures else 0,
     )

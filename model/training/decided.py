@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from moalign.model.compute.arrays import Bools, Floats, Ints, top
+from moalign.model.compute.arrays import Bools, Floats, Ints, pack, top
 from moalign.model.graph.beliefs import LIKELY
 from moalign.model.graph.sides import both
 
@@ -33,6 +33,11 @@ class Decided:
         for rows in both(lambda side: top(self.pairs[side], self.log_odds, KEPT)):
             kept[rows] = True
         return self[kept]
+
+    @property
+    def linked(self) -> Ints:
+        """The keys of the likely pairs."""
+        return pack(*self[self.probability > LIKELY].pairs)
 
     @property
     def links(self) -> int:

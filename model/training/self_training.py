@@ -20,7 +20,7 @@ from moalign.model.training.grounding import ground
 from moalign.model.training.grouping import first_groups, regroup
 from moalign.model.training.outcome import Outcome, ranking_in, ranking_of, validate, with_pinned
 from moalign.model.training.rounds import State, decide, learn
-from moalign.model.training.schedule import USUAL_ROUNDS, Plan, schedule
+from moalign.model.training.schedule import Plan, schedule, spare_rounds
 from moalign.model.training.spreading import sketched, spread
 from moalign.model.training.task import Task
 
@@ -32,17 +32,18 @@ FEWEST_LABELS = 12  # fewer would teach the scorer only their own accidents
 MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by heart
 MOST_IN_CLUSTERS = 5000  # links: those of one cluster say much the same
 FEWEST_STEPS = 0.2  # of those that the settings ask for
+TABLE_THRIFT = 4  # without neighbours there is little to learn, and batches so much smaller do
 LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
 GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is no longer spreading
-MOST_EXTRA_ROUNDS = 3  # with few seeds to check them, more let wrong links confirm each other
+SETTLED_CHANGE = 0.015  # the share of the links that a last round may add or drop
 FEWEST_ANCHORS = 100  # with fewer, all entities of a kind have like surroundings
 FAST_GROWTH = 0.04  # while a round adds this share, the encoder waits
 
 
 def first_round(task: Task, guesses: Ints | None = None) -> State:
     """`guesses` are pairs of nodes to start from, where an earlier run has found them."""
-    plans = schedule(task.settings.rounds, max(task.sizes))
+    plans = schedule(task.settings.rounds, max(task.sizes), task.has_relations)
     task.progress("Matching", 0, len(plans))
     if all(task.duplicates):
         return regroup(task, learn(task, first_groups(task, guesses), plans[0]), plans[0])
@@ -58,26 +59,33 @@ def self_train(task: Task, state: State) -> Outcome:
     if all(task.duplicates):
         return _clustered(task, state)
     is_held = ~state.pinned
-    plans = schedule(task.settings.rounds, max(task.sizes))
-    spare = allowed = _extra_rounds(task, state)
+    plans = schedule(task.settings.rounds, max(task.sizes), task.has_relations)
+    teaching, pinning = ([each for each in plans if each.teaches is t] for t in (True, False))
+    spare = allowed = spare_rounds(task.settings.rounds, task.has_relations, state.self_taught)
     before = 0
-    for number, plan in enumerate(plans[1:], 1):
+    for number, plan in enumerate(teaching[1:], 1):
         task.progress("Matching", number, len(plans))
         if plan.encodes and task.has_relations:  # it should learn from most of the links
-            quick = replace(next(each for each in plans if each.validates), validates=False)
+            quick = replace(teaching[-1], validates=False)
             state, spare = _repeated(task, state, is_held, quick, before, FAST_GROWTH, spare)
-        elif plan.teaches and not plan.validates and spare < allowed:
+        elif not plan.validates and spare < allowed:
             spare += 1  # those rounds have done this one's work
             continue
-        before, state = state.decided.links, _round(task, state, is_held, plan)
-        if plan.validates:
-            if not task.has_relations:
-                plan = replace(plan, wide=True, loose="search")
-            state, _ = _repeated(task, state, is_held, plan, before, GROWTH, spare)
-            if state.self_taught and state.is_adapted:
-                state = _tempered(task, state)
-            validation = _validation(task, state, is_held)
-            state = replace(state, pinned=np.ones_like(is_held), decided=state.decided.promising())
+        if teaching[number - 1].validates:
+            state = replace(state, decided=state.decided.promising())
+        earlier, state = state.decided.linked, _round(task, state, is_held, plan)
+        before = len(earlier)
+        if plan.validates and _has_settled(earlier, state.decided.linked):
+            break
+    extra = teaching[-1] if task.has_relations else replace(teaching[-1], loose="search")
+    state, _ = _repeated(task, state, is_held, extra, before, GROWTH, spare)
+    if state.self_taught and state.is_adapted:
+        state = _tempered(task, state)
+    validation = _validation(task, state, is_held)
+    state = replace(state, pinned=np.ones_like(is_held), decided=state.decided.promising())
+    for number, plan in enumerate(pinning, len(teaching)):
+        task.progress("Matching", number, len(plans))
+        state = _round(task, state, is_held, plan)
     task.progress("Matching", len(plans), len(plans))
 
     matcher = _matcher(state)
@@ -101,9 +109,11 @@ def self_train(task: Task, state: State) -> Outcome:
 
 def _clustered(task: Task, state: State) -> Outcome:
     """Where both graphs hold duplicates, candidates are no rivals, and rounds decide clusters."""
-    plans = schedule(task.settings.rounds, max(task.sizes))
+    plans = schedule(task.settings.rounds, max(task.sizes), task.has_relations)
     for number, plan in enumerate(plans):
-        if number in (0, len(plans) - 2):  # no seeds were held out, so none return
+        if plan.is_first or not (
+            plan.teaches or plan.ranks
+        ):  # no seeds were held out, so none return
             continue
         task.progress("Matching", number, len(plans))
         if plan.teaches:
@@ -148,10 +158,8 @@ def opening(task: Task, guesses: Ints | None = None) -> State:
     return State.first(task, ~is_held, guesses, self_taught)
 
 
-def _extra_rounds(task: Task, state: State) -> int:
-    """The most that may be added. Without relations, seeds leave nothing to spread."""
-    extra = task.settings.rounds - USUAL_ROUNDS
-    return min(extra, MOST_EXTRA_ROUNDS) if state.self_taught else extra * task.has_relations
+def _has_settled(earlier: Ints, links: Ints) -> bool:
+    return len(np.setxor1d(earlier, links)) <= SETTLED_CHANGE * len(links)
 
 
 def _round(task: Task, state: State, is_held: Bools, plan: Plan) -> State:
@@ -203,7 +211,8 @@ def _with_encoder(task: Task, state: State, pinned: Ints) -> State:
     if all(task.duplicates):
         links = links[:: len(links) // MOST_IN_CLUSTERS + 1]
     steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, FEWEST_STEPS, 1))
-    settings = task.settings.model_copy(update={"steps": steps})
+    batch_size = max(task.settings.batch_size // (1 if task.has_relations else TABLE_THRIFT), 2)
+    settings = task.settings.model_copy(update={"steps": steps, "batch_size": batch_size})
     near = state.decided if task.has_relations and not any(task.duplicates) else None
     encoder, encoded = train_encoder(replace(task, settings=settings), grounding, own, links, near)
     del grounding, own

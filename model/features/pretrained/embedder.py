@@ -9,23 +9,12 @@ from typing import Generic, Self, TypeVar
 
 import torch
 
+from moalign.model.compute.tensors import fastest_precision
 from moalign.model.features.pretrained.cache import Cache, open_cache
 from moalign.model.features.pretrained.card import ModelCard
 from moalign.model.features.pretrained.hub import blaming
 
 Network = TypeVar("Network", bound=torch.nn.Module)
-
-
-def fastest_precision(device: str) -> str:
-    """bfloat16 where the hardware has it. Emulated, it is many times slower than float32."""
-    if torch.device(device).type == "cuda":
-        with torch.cuda.device(device):
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return "bfloat16" if native else "float16"
-    from llvmlite.binding import get_host_cpu_features  # torch 2.10 has no public way to ask
-
-    native = device == "cpu" and get_host_cpu_features().get("avx512bf16", False)
-    return "bfloat16" if native else "float32"
 
 
 class Embedder(ABC, Generic[Network]):
