@@ -30,6 +30,7 @@ MOSTLY_SHARE, PARTLY_SHARE = 0.65, 0.35  # of two texts' weight, or of their let
 # What a token's counterpart is worth beside the token itself.
 MISTYPED, SHORTENED, INITIAL = 0.8, 0.7, 0.6
 ONE_SLIP, TWO_SLIPS = 4, 8  # letters from which a word may have that many typing errors
+REMEMBERED, SCRAMBLER = 2**16, 0x1E3779B97F4A7C15
 LONGEST_SPELLED = 24  # letters: longer values are compared only by their tokens
 FEWEST_INITIALS, LONGEST_ACRONYM, SHORTEST_CODE, LONGEST_ORDINAL = 2, 8, 4, 2
 ROMANISED_SOUNDS, LATIN_SOUNDS = 2, 3  # consonants that tell a word from others
@@ -57,6 +58,7 @@ class Arrays(NamedTuple):
     starts: Ints
     field: Ints
     key: Ints
+    spelling: Ints
     numbers: Floats
     token_starts: Ints
     tokens: Ints
@@ -73,7 +75,8 @@ class Arrays(NamedTuple):
     def of(cls, values: FieldValues) -> Self:
         own, words = values, values.lexicon
         return cls(
-            *(own.starts, own.field, own.key, own.numbers, own.token_starts, own.tokens),
+            *(own.starts, own.field, own.key, own.spelling, own.numbers),
+            *(own.token_starts, own.tokens),
             *(words.hash, words.part, words.letters, words.starts, words.characters, words.weight),
             *(words.sound, words.sound_length),
         )
@@ -117,21 +120,32 @@ def _field_levels(
         np.zeros((3, LONGEST_TOKEN + 1), np.int64),
         np.zeros(COLUMNS, np.float32),
     )
+    # Towns, trades and given names come up again and again, so the last levels found are kept.
+    slots = min(REMEMBERED, 16 * len(left))
+    asked, answers = np.zeros(slots, np.int64), np.zeros(slots, np.int8)
     for pair in range(len(left)):
         given, turned = -1, 0
+        first, last = b.starts[right[pair]], b.starts[right[pair] + 1]
         for i in range(a.starts[left[pair]], a.starts[left[pair] + 1]):
-            for j in range(b.starts[right[pair]], b.starts[right[pair] + 1]):
-                field = a.field[i]
-                if field == b.field[j]:
+            field = a.field[i]
+            while first < last and b.field[first] < field:
+                first += 1
+            for j in range(first, last):
+                if b.field[j] != field:
+                    break
+                key = (a.spelling[i] * SCRAMBLER ^ b.spelling[j]) * SCRAMBLER + field
+                slot = (key >> 32 & 0x7FFFFFFF) * slots >> 31
+                if a.key[i] == b.key[j]:
+                    level = EQUAL
+                elif asked[slot] == key:
+                    level = answers[slot]
+                else:
                     level = _level(a, i, b, j, methods[field], nicknames, room)
-                    if levels[pair, field] == MISSING or level < levels[pair, field]:
-                        levels[pair, field], rows[0, pair, field], rows[1, pair, field] = (
-                            level,
-                            i,
-                            j,
-                        )
-                    if methods[field] == Method.GIVEN_NAME:
-                        given = field
+                    asked[slot], answers[slot] = key, level
+                if levels[pair, field] == MISSING or level < levels[pair, field]:
+                    levels[pair, field], rows[0, pair, field], rows[1, pair, field] = level, i, j
+                if methods[field] == Method.GIVEN_NAME:
+                    given = field
         if given < 0 or min(levels[pair, given], levels[pair, given + 1]) < MOSTLY:
             continue
         mine, theirs = rows[0, pair, given : given + 2], rows[1, pair, given : given + 2]

@@ -33,7 +33,7 @@ def fastest_precision(device: str) -> str:
     return "bfloat16" if native else "float32"
 
 
-def mixed_precision(device: str) -> torch.autocast:
+def mixed_precision(device: str, wanted: bool = True) -> torch.autocast:
     """bfloat16 where the hardware has it, which needs no loss scaling; float32 elsewhere."""
-    usable = fastest_precision(device) == "bfloat16"
+    usable = wanted and fastest_precision(device) == "bfloat16"
     return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=usable)

@@ -41,9 +41,18 @@ class Threads:
     def map(
         self, work: Callable[[Shared, Part], Result], shared: Shared, parts: Iterable[Part]
     ) -> Iterator[Result]:
-        with ThreadPoolExecutor(self.count) as pool:
-            jobs = (pool.submit(work, shared, part) for part in parts)
-            yield from (job.result() for job in ahead(jobs, self.count))
+        count = self.count
+        try:  # each has one core, so threads of its own would only wait for each other
+            with ThreadPoolExecutor(count, initializer=_use_one_thread) as pool:
+                jobs = (pool.submit(work, shared, part) for part in parts)
+                yield from (job.result() for job in ahead(jobs, count))
+        finally:
+            torch.set_num_threads(count)  # threads that start later take the last number set
+
+
+def _use_one_thread() -> None:
+    torch.get_num_threads()  # a thread's first call would overwrite the setting
+    torch.set_num_threads(1)
 
 
 def ahead(jobs: Iterable[Part], workers: int) -> Iterator[Part]:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from moalign.model.compute.arrays import Floats, Ints
 from moalign.model.compute.devices import turn_at
-from moalign.model.compute.tensors import tensor
+from moalign.model.compute.tensors import mixed_precision, tensor
 from moalign.model.encoder.grounding import Grounding
 from moalign.model.encoder.inputs import TYPE_FEATURES, Inputs
 from moalign.model.encoder.layers import Square
@@ -18,6 +18,7 @@ from moalign.model.graph.sides import Side
 from moalign.model.settings import Settings
 
 CPU_CHUNK, GPU_CHUNK = 192, 4096  # entities a pass: a CPU wants them in its cache
+BULK = 256  # entities: for fewer, half precision costs more in conversions than it saves
 
 
 def run(network: MoAlign, inputs: Inputs, entities: Ints) -> Tensor:
@@ -51,7 +52,7 @@ class Encoder:
         """Both embeddings side by side: a product is their cosines, weighted as in Eq. 12."""
         network, count = self._network(inputs.device), len(inputs.lengths)
         shares = np.array([self.settings.alpha, self.settings.beta], np.float32) + 1e-6
-        with torch.inference_mode():
+        with torch.inference_mode(), mixed_precision(inputs.device, count >= BULK):
             vectors = run(network, inputs, np.arange(count)).cpu().numpy()
         vectors *= np.sqrt(shares / shares.sum())[:, None]
         return vectors.reshape(count, -1)

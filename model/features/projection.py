@@ -10,7 +10,7 @@ from torch.nn import functional
 from moalign.model.compute.arrays import Floats
 from moalign.model.compute.tensors import product, tensor
 
-SAMPLE = 50_000  # rows that are plenty for a covariance
+SAMPLE = 20_000  # rows that are plenty for a covariance
 BLOCK = 4096  # rows projected at a time
 POWER_STEPS = 3  # only the span of the leading axes matters, and it settles quickly
 JITTER = 1e-10  # few rows leave many variances at zero, and then the solver does not converge

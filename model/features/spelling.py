@@ -25,6 +25,7 @@ from moalign.model.compute.sparse import Sparse
 FEWEST_BITS, MOST_BITS = 14, 23  # of a bucket's number: more text gets more buckets
 LONGEST_TEXT = 2000  # characters compared; what identifies an entity comes early
 SPACE = ord(" ")
+PLAIN_ASCII = bytes(code if chr(code).isalnum() else SPACE for code in range(256)).lower()
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 Hashes = NDArray[np.uint64]
@@ -59,7 +60,9 @@ class Terms:
 
 def plain(text: str) -> str:
     """Lower case, without accents or punctuation."""
-    text = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[:LONGEST_TEXT]))
+    if (text := text[:LONGEST_TEXT]).isascii():  # three times as fast
+        return b" ".join(text.encode().translate(PLAIN_ASCII).split()).decode()
+    text = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
 

@@ -73,7 +73,6 @@ def train(
     embedder = Embedder(sources, device)
     contents = [embedder(graph, progress, cluster=cluster) for graph in graphs[: 1 if pool else 2]]
     contents *= 2 if pool else 1
-    del embedder  # its models take half a gigabyte
     task = task_of(graphs, contents, settings, device, pool).given(
         seeds, *(no_pairs() if pairs is None else pairs for pairs in (certain, forbidden))
     )

@@ -1,39 +1,24 @@
 """The values of each field, as arrays that compiled loops compare."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import islice
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from moalign.model.compute.arrays import Floats, Ints, gathered, offsets, owners
 from moalign.model.features.fields.pairing import Field
+from moalign.model.features.fields.readings import Facts, Value, readings
 from moalign.model.features.fields.tokens import Part, Token, consonants, tokens_of
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side
-from moalign.model.readers.coordinates import read_coordinates
-from moalign.model.readers.people import split_name
 
 MOST_VALUES = 12  # of one field of one entity: each is compared with each of the other's
-NUMBER_KINDS = ("number", "date", "birth_date", "position")
-NOWHERE = math.nan, math.nan
 
 
 def hash_of(text: str) -> int:
     return xxh3_64_intdigest(text.encode()) >> 1
-
-
-class Reading(NamedTuple):
-    """One value of a field, and the one or two facts that it comes from."""
-
-    facts: tuple[int, int]
-    text: str = ""
-    numbers: tuple[float, float] = NOWHERE
 
 
 @dataclass(frozen=True)
@@ -76,6 +61,7 @@ class FieldValues:
     field: Ints
     facts: Ints  # [row, 2]
     key: Ints  # a hash of the field and the value
+    spelling: Ints  # a hash that also tells apart the ways to write one value
     holders: Floats  # how many entities of both graphs have this value
     numbers: Floats  # [row, 2]: a number or a decimal year; or a latitude and a longitude
     token_starts: Ints
@@ -88,47 +74,49 @@ class FieldValues:
     ) -> Self:
         """Rarity is left at zero."""
         numbered: dict[Token, int] = {}
+        keys, spellings, sizes, tokens = ([] for _ in range(4))  # type: ignore[var-annotated]
 
-        @cache
-        def spelled(text: str, kind: str) -> tuple[int, list[int]]:
-            tokens = tokens_of(text, kind)
-            return _key(tokens), [numbered.setdefault(token, len(numbered)) for token in tokens]
+        def spelled(value: Value, place: int, kind: str) -> int:
+            """Its row in those lists; -1 if it says nothing."""
+            own = tokens_of(value, kind) if isinstance(value, str) else ()
+            if isinstance(value, str) and not own:
+                return -1
+            spellings.append(hash_of(str(value)))
+            keys.append((_key(own) if own else spellings[-1]) ^ place)
+            sizes.append(len(own))
+            tokens.extend([numbered.setdefault(token, len(numbered)) for token in own])
+            return len(keys) - 1
 
         has_people = any(field.kind == "given_name" for field in fields)
-        entities, places, facts, keys, numbers, sizes, tokens = ([] for _ in range(7))  # type: ignore[var-annotated]
-        for entity, own in _facts_by_entity(graph, {n for f in fields for n in f.attributes[side]}):
-            for place, field in enumerate(fields):
-                kind = "person" if has_people and field.kind == "name" else field.kind
-                for value in islice(_readings(field, side, own, kinds), MOST_VALUES):
-                    key, its = (
-                        spelled(value.text, kind)
-                        if value.text
-                        else (hash_of(str(value.numbers)), [])
-                    )
-                    if its or not value.text:
-                        entities.append(entity)
-                        places.append(place)
-                        facts += value.facts
-                        keys.append(key ^ place)
-                        numbers += value.numbers
-                        sizes.append(len(its))
-                        tokens += its
+        facts, parts = Facts.of(graph), [(np.zeros((0, 5), np.int64), np.zeros((0, 2)))]
+        for place, field in enumerate(fields):
+            kind = "person" if has_people and field.kind == "name" else field.kind
+            read = readings(field, side, facts, kinds).first(MOST_VALUES)
+            rows = {value: spelled(value, place, kind) for value in dict.fromkeys(read.values)}
+            row = np.fromiter(map(rows.__getitem__, read.values), np.int64, len(read.values))
+            columns = read.entity, np.full(len(row), place), row, *read.facts.T
+            parts.append((np.stack(columns, axis=1)[row >= 0], read.numbers[row >= 0]))
+        table, numbers = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(table[:, 0], kind="stable")
+        entity, places, row = table[order, :3].T
+        entries, token_starts = gathered(np.cumsum([0, *sizes]), row)
         return cls(
-            starts=offsets(np.array(entities, np.int64), len(graph)),
-            field=np.array(places, np.int8),
-            facts=np.array(facts, np.int32).reshape(-1, 2),
-            key=np.array(keys, np.int64),
-            holders=np.zeros(len(keys), np.float32),
-            numbers=np.array(numbers, np.float64).reshape(-1, 2),
-            token_starts=np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64),
-            tokens=np.array(tokens, np.int32),
+            starts=offsets(entity, len(graph)),
+            field=places.astype(np.int8),
+            facts=table[order, 3:].astype(np.int32),
+            key=np.array(keys, np.int64)[row],
+            spelling=np.array(spellings, np.int64)[row],
+            holders=np.zeros(len(row), np.float32),
+            numbers=numbers[order],
+            token_starts=token_starts,
+            tokens=np.array(tokens, np.int32)[entries],
             lexicon=Lexicon.of(list(numbered)),
         )
 
     def rows(self, rows: Ints, starts: Ints) -> "FieldValues":
         """Only these, which `starts` divides among the entities."""
         entries, token_starts = gathered(self.token_starts, rows)
-        names = ("field", "facts", "key", "holders", "numbers")
+        names = ("field", "facts", "key", "spelling", "holders", "numbers")
         columns = {name: getattr(self, name)[rows] for name in names}
         tokens = self.tokens[entries]
         return replace(self, starts=starts, token_starts=token_starts, tokens=tokens, **columns)
@@ -146,58 +134,6 @@ def identifiers(fields: Sequence[Field], values: FieldValues) -> Ints:
         entity = owners(values.starts)[rows]
         column[entity] = values.key[rows] * (np.bincount(entity)[entity] == 1)
     return keys
-
-
-Fact = tuple[int, str, float | None]  # its row, text and number
-Facts = Mapping[str, Sequence[Fact]]  # by attribute
-
-
-def _facts_by_entity(graph: Graph, wanted: set[str]) -> Iterator[tuple[int, Facts]]:
-    last = -1
-    own: dict[str, list[Fact]] = defaultdict(list)
-    for row, (entity, attribute, text, number) in enumerate(
-        graph.facts.iter_rows() if wanted else ()
-    ):
-        if entity != last and own:
-            yield last, own
-            own = defaultdict(list)
-        if attribute in wanted:
-            last = entity
-            own[attribute].append((row, text, number))
-    if own:
-        yield last, own
-
-
-def _readings(field: Field, side: Side, own: Facts, kinds: Mapping[str, str]) -> Iterator[Reading]:
-    parts: dict[str, Fact] = {}  # of a name or a position that takes two attributes
-    for name in field.attributes[side]:
-        for row, text, number in own.get(name, ()):
-            kind = kinds[name]
-            if kind in ("latitude", "longitude") or (
-                field.kind == "name" and kind.endswith("_name")
-            ):
-                parts.setdefault(kind, (row, text, number))
-            elif field.kind == "position":
-                if position := read_coordinates(text):
-                    yield Reading((row, row), numbers=position)
-            elif field.kind in NUMBER_KINDS:
-                if number is not None:
-                    yield Reading((row, row), numbers=(number, 0.0))
-            elif field.kind.endswith("_name") and kind != field.kind:
-                if not kind.endswith("_name") and (
-                    part := split_name(text)[field.kind == "family_name"]
-                ):
-                    yield Reading((row, row), part)
-            else:
-                yield Reading((row, row), text)
-    if ordered := [
-        parts[k] for k in ("given_name", "family_name", "latitude", "longitude") if k in parts
-    ]:
-        rows, texts, numbers = zip(*ordered, strict=True)
-        if field.kind == "name":
-            yield Reading((rows[0], rows[-1]), " ".join(texts))
-        elif len(rows) == 2 and None not in numbers and any(numbers):
-            yield Reading((rows[0], rows[1]), numbers=(numbers[0], numbers[1]))
 
 
 def _key(tokens: Sequence[Token]) -> int:

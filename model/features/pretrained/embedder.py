@@ -20,6 +20,13 @@ Network = TypeVar("Network", bound=torch.nn.Module)
 class Embedder(ABC, Generic[Network]):
     """Safe to share between threads, which take turns at the network."""
 
+    _turn: threading.Lock
+    _last: dict[tuple[ModelCard, str], Network]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls._turn, cls._last = threading.Lock(), {}
+
     def __init__(self, card: ModelCard, device: str) -> None:
         self.card = card
         self.device = device
@@ -27,7 +34,6 @@ class Embedder(ABC, Generic[Network]):
         native = card.precision == fastest_precision(device)
         self._precision = card.precision if native else "float32"
         self._network: Network | None = None
-        self._turn = threading.Lock()
 
     @classmethod
     def open(cls, name: str, device: str) -> Self:
@@ -63,9 +69,17 @@ class Embedder(ABC, Generic[Network]):
     def _running(self) -> Iterator[Network]:
         with self._turn:
             if self._network is None:
-                # Loading draws random numbers. A cached run, which never loads, must not differ.
-                with blaming(self.card.name), torch.random.fork_rng(devices=[]):
-                    network = self._load(getattr(torch, self._precision))
-                self._network = network.to(self.device).eval()
+                self._network = self._loaded()
             with torch.inference_mode():
                 yield self._network
+
+    def _loaded(self) -> Network:
+        """The last one is kept, so that the next run, or a service's next version, starts at once."""
+        key = replace(self.card, width=0), self.device
+        if key not in self._last:
+            self._last.clear()
+            # Loading draws random numbers. A cached run, which never loads, must not differ.
+            with blaming(self.card.name), torch.random.fork_rng(devices=[]):
+                network = self._load(getattr(torch, self._precision))
+            self._last[key] = network.to(self.device).eval()
+        return self._last[key]
