@@ -43,6 +43,7 @@ class State:
     self_taught: bool  # the labels are mostly links that the rounds found themselves
     decided: Decided
     overlap: Count
+    rests_on_seeds: bool = False  # the entities' own values gave next to no link to start from
     context: Context | None = None
     fitted_to: int = 0  # the number of links when the comparisons were last fitted
     scorer: Scorer | None = None

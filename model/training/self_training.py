@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from moalign.model.compute.arrays import Bools, Ints
+from moalign.model.compute.arrays import Bools, Ints, pack, unpack
 from moalign.model.compute.devices import release_memory
 from moalign.model.findings import Validation
 from moalign.model.graph.beliefs import LIKELY
@@ -30,6 +30,7 @@ MOST_HELD = 1500  # more teach the scorer nothing new
 ENOUGH_HELD = 40  # with fewer, the scorer also learns from links that it found itself
 FEWEST_LABELS = 12  # fewer would teach the scorer only their own accidents
 MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by heart
+CLUSTER_ROUNDS = 4  # that teach: a fifth merges more wrongly than rightly
 MOST_IN_CLUSTERS = 5000  # links: those of one cluster say much the same
 FEWEST_STEPS = 0.2  # of those that the settings ask for
 TABLE_THRIFT = 4  # without neighbours there is little to learn, and batches so much smaller do
@@ -37,6 +38,7 @@ LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
 GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is no longer spreading
 SETTLED_CHANGE = 0.015  # the share of the links that a last round may add or drop
+CONFIRMING = 2  # held-out seeds found, for each link that one contradicts
 FEWEST_ANCHORS = 100  # with fewer, all entities of a kind have like surroundings
 FAST_GROWTH = 0.04  # while a round adds this share, the encoder waits
 
@@ -49,9 +51,12 @@ def first_round(task: Task, guesses: Ints | None = None) -> State:
         return regroup(task, learn(task, first_groups(task, guesses), plans[0]), plans[0])
     if guesses is not None:
         guesses = np.c_[guesses[:, 0], guesses[:, 1] - task.nodes.start(Side.RIGHT)]
-    state = opening(task, guesses)
-    labels = _labels(task, state, ~state.pinned, plans[0])
-    return decide(task, learn(task, state, plans[0]), labels, plans[0])
+    return _begun(task, opening(task, guesses), plans[0])
+
+
+def _begun(task: Task, state: State, plan: Plan) -> State:
+    labels = _labels(task, state, ~state.pinned, plan)
+    return decide(task, learn(task, state, plan), labels, plan)
 
 
 def self_train(task: Task, state: State) -> Outcome:
@@ -79,6 +84,9 @@ def self_train(task: Task, state: State) -> Outcome:
             break
     extra = teaching[-1] if task.has_relations else replace(teaching[-1], loose="search")
     state, _ = _repeated(task, state, is_held, extra, before, GROWTH, spare)
+    if state.self_taught and state.rests_on_seeds and not _is_confirmed(task, state):
+        by_seeds = State.first(task, state.pinned, task.seeds[:0], self_taught=False)
+        return self_train(task, _begun(task, by_seeds, plans[0]))
     if state.self_taught and state.is_adapted:
         state = _tempered(task, state)
     validation = _validation(task, state, is_held)
@@ -109,7 +117,8 @@ def self_train(task: Task, state: State) -> Outcome:
 
 def _clustered(task: Task, state: State) -> Outcome:
     """Where both graphs hold duplicates, candidates are no rivals, and rounds decide clusters."""
-    plans = schedule(task.settings.rounds, max(task.sizes), task.has_relations)
+    rounds = min(task.settings.rounds, CLUSTER_ROUNDS)
+    plans = schedule(rounds, max(task.sizes), task.has_relations)
     for number, plan in enumerate(plans):
         if plan.is_first or not (
             plan.teaches or plan.ranks
@@ -151,11 +160,22 @@ def opening(task: Task, guesses: Ints | None = None) -> State:
     related = task.has_relations
     is_held = task.held_out(HELD_SHARE if related else HELD_SHARE_OF_TABLES, MOST_HELD)
     self_taught = bool(is_held.sum() < ENOUGH_HELD)
-    if guesses is None:
-        needed = self_taught or not related
-        guesses = first_links(task, task.open(task.seeds[~is_held])) if needed else task.seeds[:0]
-        guesses = spread(task, is_held, guesses) if task.has_anchors else guesses
-    return State.first(task, ~is_held, guesses, self_taught)
+    if guesses is not None:
+        return State.first(task, ~is_held, guesses, self_taught)
+    needed = self_taught or not related
+    alike = first_links(task, task.open(task.seeds[~is_held])) if needed else task.seeds[:0]
+    guesses = spread(task, is_held, alike) if task.has_anchors else alike
+    state = State.first(task, ~is_held, guesses, self_taught)
+    return replace(state, rests_on_seeds=related and len(alike) < is_held.sum())
+
+
+def _is_confirmed(task: Task, state: State) -> bool:
+    """By the held-out seeds. Links that rest on neighbours alone can all vouch for each other."""
+    held, links = task.seeds[~state.pinned], state.decided.linked
+    left, right = unpack(links)
+    found = np.isin(links, pack(*held.T)).sum()
+    contradicted = (np.isin(left, held[:, 0]) | np.isin(right, held[:, 1])).sum() - found
+    return bool(found > CONFIRMING * contradicted)
 
 
 def _has_settled(earlier: Ints, links: Ints) -> bool:

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.accuracy import by_vectors
 from benchmarks.tasks import Task, make_task, mark
+from moalign.model.evaluation.synthetic import generate
 from moalign.model.features.embedding import Embedder, choose_sources
 from moalign.model.graph.sides import Side
 from moalign.model.readers.build import Tables, build_graph
@@ -57,6 +58,21 @@ def test_nothing_spreads_from_seeds_that_are_all_wrong(sparse, small):
     settings = small.model_copy(update={"rounds": 30})
     found = train(sparse.graphs, wrong, settings, device="cpu").version.summary.links
     assert found <= 0.01 * len(sparse.hidden)
+
+
+@pytest.mark.parametrize("entities", [600, 1200])
+def test_where_all_parts_look_alike_wrong_links_do_not_confirm_each_other(entities, small):
+    sample = generate(entities, vector_width=4)
+    graphs = tuple(build_graph(Tables(edges=sample.edges[side]), side) for side in Side)
+    links = np.stack([graphs[side].numbers(sample.test_links[:, side]) for side in Side], axis=1)
+    task = Task(graphs, *np.split(links[(links >= 0).all(axis=1)], [SEEDS]))
+    settings = small.model_copy(update={"rounds": 30})
+    version = train(graphs, task.seeds, settings, device="cpu").version
+    ranking, true = version.ranking, set(map(tuple, links.tolist()))
+    true |= set(zip(*(graphs[side].numbers(sample.seeds[:, side]) for side in Side), strict=True))
+    sure = ranking.accepted & (ranking.probability > 0.9)
+    wrong = set(zip(ranking.left[sure], ranking.right[sure], strict=True)) - true
+    assert len(wrong) <= 0.03 * len(true)
 
 
 def test_rounds_is_a_cap(sparse, small, monkeypatch):
