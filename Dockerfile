@@ -44,8 +44,10 @@ ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY --from=gpu-packages /opt/moalign /opt/moalign
 RUN --mount=type=bind,from=wheel,source=/wheels,target=/wheels pip install --no-cache-dir --no-deps /wheels/*.whl
 USER 10001
+RUN python -m moalign.app.kernels
 
 FROM runtime AS cpu
 COPY --from=cpu-packages /opt/moalign /opt/moalign
 RUN --mount=type=bind,from=wheel,source=/wheels,target=/wheels pip install --no-cache-dir --no-deps /wheels/*.whl
 USER 10001
+RUN python -m moalign.app.kernels

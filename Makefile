@@ -12,7 +12,8 @@ demo: $(VENV)/.cpu ## Set up, train on a synthetic sample and serve it (ARGS="--
 	$(BIN)/moalign demo $(ARGS)
 
 test: install ## Set up and run the tests (ARGS="tests/index -x")
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/python -m moalign.app.kernels
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
 
 install: $(VENV)/.dev ## Set up the virtual environment for development
 

@@ -11,8 +11,8 @@ def diff(bundle: Bundle, output: Output = None, format: Format = None) -> None:
     from moalign.index.bundle import current_version
 
     target = Target.of(output, format, "changes")
-    current_version(bundle)  # a mistyped path should not wait for torch
+    current_version(bundle)  # a mistyped path should not wait
     preload("moalign.model.live.diff")
     from moalign.model.live.diff import last_changes
 
-    target.write(write(last_changes(bundle), "changes", target.format))
+    target.write(write([last_changes(bundle)], "changes", target.format))

@@ -37,7 +37,7 @@ def export(
 ) -> None:
     """Write the links, with their probabilities and labels."""
     from moalign.app.export import write
-    from moalign.app.export.contents import Content, table_of
+    from moalign.app.export.contents import Content, parts_of
     from moalign.index.bundle import current_version
 
     flags: dict[Content, bool] = {
@@ -59,5 +59,6 @@ def export(
     from moalign.model.live.aligner import Aligner
 
     with closing(Aligner.open(bundle, device="cpu")) as aligner:
-        table = table_of(aligner, content, top, min_probability)
-    target.write(write(table, content, target.format, top, aligner.version.pool is not None))
+        parts = parts_of(aligner, content, top, min_probability)
+        file = write(parts, content, target.format, top, aligner.version.pool is not None)
+    target.write(file)

@@ -1,10 +1,11 @@
 """Where a command's table goes, and in which format."""
 
 import gzip
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import IO, TYPE_CHECKING, Annotated, Literal, Self
 
 import typer
 
@@ -48,11 +49,12 @@ class Target:
             raise InputError(f"The {name} format is not text. Name a file with -o.")
         return cls(output, name)
 
-    def write(self, data: bytes) -> None:
-        if self.path is None:
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
-        else:
-            self.path.write_bytes(
-                gzip.compress(data) if self.path.suffix.lower() == ".gz" else data
-            )
+    def write(self, file: IO[bytes]) -> None:
+        with file:
+            if self.path is None:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+                sys.stdout.buffer.flush()
+                return
+            is_packed = self.path.suffix.lower() == ".gz"
+            with gzip.open(self.path, "wb") if is_packed else self.path.open("wb") as target:
+                shutil.copyfileobj(file, target)

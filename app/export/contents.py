@@ -1,5 +1,6 @@
 """What can be exported, each as a table."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
 import polars as pl
@@ -12,6 +13,22 @@ if TYPE_CHECKING:
 
 Content = Literal["links", "clusters", "joined", "unmatched", "embeddings"]
 Written = Content | Literal["changes"]
+
+
+VECTORS_A_PART, ROWS_A_PART = 10_000, 200_000
+
+
+def parts_of(
+    aligner: "Aligner",
+    content: Content,
+    top: int | None = None,
+    min_probability: float | None = None,
+) -> Iterator[pl.DataFrame]:
+    """As `table_of`, in at least one part. Vectors are never all held."""
+    if content == "embeddings":
+        return embeddings(aligner)
+    table = table_of(aligner, content, top, min_probability)
+    return table.iter_slices(ROWS_A_PART) if table.height else iter([table])
 
 
 def table_of(
@@ -31,7 +48,7 @@ def table_of(
         case "unmatched":
             return unmatched(aligner, min_probability)
         case "embeddings":
-            return embeddings(aligner)
+            return pl.concat(embeddings(aligner))
 
 
 def unmatched(aligner: "Aligner", min_probability: float | None = None) -> pl.DataFrame:
@@ -48,15 +65,12 @@ def unmatched(aligner: "Aligner", min_probability: float | None = None) -> pl.Da
     return pl.concat(parts)
 
 
-def embeddings(aligner: "Aligner") -> pl.DataFrame:
-    parts = []
+def embeddings(aligner: "Aligner") -> Iterator[pl.DataFrame]:
     for side in aligner.version.nodes.sides:
-        names, vectors = aligner.embeddings(side)
-        table = names.with_columns(
-            entity_embedding=pl.Series(vectors[:, 0]), context_embedding=pl.Series(vectors[:, 1])
-        )
-        parts.append(_of_side(table, side))
-    return pl.concat(parts)
+        for names, vectors in aligner.embeddings_by_id(side, VECTORS_A_PART):
+            entity, context = (pl.Series(vectors[:, row]) for row in (0, 1))
+            table = names.with_columns(entity_embedding=entity, context_embedding=context)
+            yield _of_side(table, side)
 
 
 def _of_side(table: pl.DataFrame, side: Side) -> pl.DataFrame:

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from tempfile import SpooledTemporaryFile
+from typing import IO, Literal
 
 import polars as pl
 
 from moalign.app.export import mappings, tables
 from moalign.app.export.contents import Written
+from moalign.app.export.tables import Parts
 from moalign.model.errors import InputError
 
 
@@ -16,22 +18,29 @@ from moalign.model.errors import InputError
 class Format:
     suffix: str
     media_type: str
-    write: Callable[[pl.DataFrame], bytes]
+    write: Callable[[Parts, IO[bytes]], object]
     any_table: bool = True  # else it can only hold links
     binary: bool = False
 
 
+def _whole(encode: Callable[[pl.DataFrame], bytes]) -> Callable[[Parts, IO[bytes]], object]:
+    return lambda parts, file: file.write(encode(pl.concat(parts)))
+
+
 FormatName = Literal["tsv", "csv", "xlsx", "parquet", "nt", "sssom", "oaei"]
+IN_MEMORY = 64 * 2**20  # bytes of a file: a larger one goes to the temporary folder
 DECIMALS = 6  # that single precision holds
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 FORMATS = {
     "tsv": Format(".tsv", "text/tab-separated-values", tables.tsv),
     "csv": Format(".csv", "text/csv", tables.csv),
-    "xlsx": Format(".xlsx", XLSX, tables.xlsx, binary=True),
+    "xlsx": Format(".xlsx", XLSX, _whole(tables.xlsx), binary=True),
     "parquet": Format(".parquet", "application/vnd.apache.parquet", tables.parquet, binary=True),
-    "nt": Format(".nt", "application/n-triples", mappings.same_as, any_table=False),
-    "sssom": Format(".sssom.tsv", "text/tab-separated-values", mappings.sssom, any_table=False),
-    "oaei": Format(".rdf", "application/rdf+xml", mappings.alignment, any_table=False),
+    "nt": Format(".nt", "application/n-triples", _whole(mappings.same_as), any_table=False),
+    "sssom": Format(
+        ".sssom.tsv", "text/tab-separated-values", _whole(mappings.sssom), any_table=False
+    ),
+    "oaei": Format(".rdf", "application/rdf+xml", _whole(mappings.alignment), any_table=False),
 }
 SYNONYMS = {"": "tsv", "txt": "tsv", "tab": "tsv", "ttl": "nt", "xml": "rdf"}
 
@@ -56,15 +65,22 @@ def check(content: Written, name: str, top: int | None = None) -> None:
 
 
 def write(
-    table: pl.DataFrame,
+    parts: Parts,
     content: Written,
     name: str,
     top: int | None = None,
     is_pooled: bool = False,
-) -> bytes:
-    """`table` is what `table_of` gave for that content."""
+) -> IO[bytes]:
+    """A whole file to read and close, so that an error never leaves half of one.
+
+    `parts` are what `parts_of` gave for that content.
+    """
     check(content, name, top)
     if is_pooled and not FORMATS[name].any_table:
-        table = mappings.in_one_namespace(table)
+        parts = map(mappings.in_one_namespace, parts)
     scores = pl.selectors.by_name("probability", "similarity", require_all=False)
-    return FORMATS[name].write(table.with_columns(scores.cast(pl.Float64).round(DECIMALS)))
+    rounded = (part.with_columns(scores.cast(pl.Float64).round(DECIMALS)) for part in parts)
+    file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
+    FORMATS[name].write(rounded, file)
+    file.seek(0)
+    return file

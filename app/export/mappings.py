@@ -1,6 +1,7 @@
 """Links in the formats of the Semantic Web. An id that is no IRI is given one."""
 
 import hashlib
+import io
 import re
 from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
@@ -65,22 +66,22 @@ def sssom(links: pl.DataFrame) -> bytes:
         _curies(iris, side, prefixes) for iris, side in zip(_iris(links), Side, strict=True)
     )
     source = pl.col("source").fill_null("")
-    rows = tsv(
-        links.with_columns(subject_id=left, object_id=right).select(
-            "subject_id",
-            pl.col("left_label").alias("subject_label"),
-            pl.when(_is_link(links))
-            .then(pl.lit("skos:exactMatch"))
-            .otherwise(pl.lit("skos:relatedMatch"))
-            .alias("predicate_id"),
-            "object_id",
-            object_label="right_label",
-            mapping_justification=source.replace_strict(
-                JUSTIFICATIONS, default="semapv:CompositeMatching"
-            ),
-            confidence="probability",
-        )
+    table = links.with_columns(subject_id=left, object_id=right).select(
+        "subject_id",
+        pl.col("left_label").alias("subject_label"),
+        pl.when(_is_link(links))
+        .then(pl.lit("skos:exactMatch"))
+        .otherwise(pl.lit("skos:relatedMatch"))
+        .alias("predicate_id"),
+        "object_id",
+        object_label="right_label",
+        mapping_justification=source.replace_strict(
+            JUSTIFICATIONS, default="semapv:CompositeMatching"
+        ),
+        confidence="probability",
     )
+    tsv([table], file := io.BytesIO())
+    rows = file.getvalue()
     metadata = {
         "curie_map": {name: namespace for namespace, name in prefixes.items()},
         "mapping_set_id": f"urn:sha256:{hashlib.sha256(rows).hexdigest()}",

@@ -1,6 +1,10 @@
 """Tables as files. A user's text never becomes a spreadsheet formula."""
 
+import codecs
 import io
+from collections.abc import Iterable
+from itertools import chain
+from typing import IO
 
 import orjson
 import polars as pl
@@ -16,19 +20,29 @@ PLAIN_NUMBER = r"^-\d+(\.\d+)?$"
 PLAIN_ID = r"^[-+@][\w.-]*$"  # such as @handle: it can call nothing, and must still join
 NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 
-
-def tsv(table: pl.DataFrame) -> bytes:
-    return _delimited(table, "\t").encode()
+Parts = Iterable[pl.DataFrame]
 
 
-def csv(table: pl.DataFrame) -> bytes:
+def tsv(parts: Parts, file: IO[bytes], separator: str = "\t") -> None:
+    for number, part in enumerate(parts):
+        header, rows = _delimited(part, separator)
+        file.write((rows if number else header + rows).encode())
+
+
+def csv(parts: Parts, file: IO[bytes]) -> None:
     """With a byte-order mark, without which Excel garbles accents."""
-    return _delimited(table, ",").encode("utf-8-sig")
+    file.write(codecs.BOM_UTF8)
+    tsv(parts, file, ",")
 
 
-def parquet(table: pl.DataFrame) -> bytes:
-    table.write_parquet(file := io.BytesIO())
-    return file.getvalue()
+def parquet(parts: Parts, file: IO[bytes]) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    tables = (part.to_arrow() for part in parts)
+    first = next(tables)
+    with ParquetWriter(file, first.schema, compression="zstd", use_dictionary=False) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
 def xlsx(table: pl.DataFrame) -> bytes:
@@ -85,8 +99,11 @@ def _flat(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(map(flat, table))
 
 
-def _delimited(table: pl.DataFrame, separator: str) -> str:
-    """A spreadsheet may cut at another separator than ours, so a value with any is quoted."""
+def _delimited(table: pl.DataFrame, separator: str) -> tuple[str, str]:
+    """The header and the rows.
+
+    A spreadsheet may cut at another separator than ours, so a value with any is quoted.
+    """
 
     def field(text: pl.Expr, harmless: str) -> pl.Expr:
         risky = text.str.contains(FORMULA) & ~text.str.contains(harmless)
@@ -105,4 +122,4 @@ def _delimited(table: pl.DataFrame, separator: str) -> str:
     rows = table.write_csv(
         separator=separator, include_header=False, quote_style="never", float_scientific=False
     )
-    return separator.join(header.to_series()) + "\n" + rows
+    return separator.join(header.to_series()) + "\n", rows

@@ -1,13 +1,14 @@
 """The one object behind the command line, the routes, the review page and OpenRefine."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from moalign.index.bundle import checkpoint_path, journal_path
@@ -420,7 +421,15 @@ class Aligner:
         return tables.unmatched(self._live, side)
 
     def embeddings(self, side: Side) -> tuple[pl.DataFrame, Floats]:
-        return tables.embeddings(self._live, side)
+        """`id` and `label`, and the entity and context vectors: [entities, 2, width]."""
+        names, vectors = tables.embeddings(self._live, side)
+        return names, vectors(np.arange(names.height))
+
+    def embeddings_by_id(self, side: Side, most: int) -> Iterator[tuple[pl.DataFrame, Floats]]:
+        """The same in the order of the ids, in parts of at most so many entities."""
+        names, vectors = tables.embeddings(self._live, side)
+        for rows in np.array_split(names["id"].arg_sort().to_numpy(), names.height // most + 1):
+            yield names[rows], vectors(rows)
 
     def graphs(self) -> tuple[Graph, Graph]:
         """With the entities that were added and removed since training."""

@@ -1,5 +1,7 @@
 """Links and entities in bulk. Whatever the journal has not touched stays in columns."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -94,31 +96,40 @@ def unmatched(live: Overlay, side: Side) -> pl.DataFrame:
     )
 
 
-def embeddings(live: Overlay, side: Side) -> tuple[pl.DataFrame, Floats]:
-    """`id` and `label`, and the entity and context vectors: [entities, 2, width]."""
+def embeddings(live: Overlay, side: Side) -> tuple[pl.DataFrame, Callable[[Ints], Floats]]:
+    """`id` and `label`; and from any of those rows to their vectors, as [rows, 2, width].
+
+    A linked entity's are moved toward its partner's as far as the link is sure. So a plain search
+    of the vectors knows much of what the matcher found.
+    """
     version, kept = live.trained.version, unchanged(live, side)
     placed = {id: e.placement for (own, id), e in live.added.items() if own is side and e.placement}
     names = version.graphs[side].entities.filter(kept).select(*_NAMES)
     newer = added(live, side).filter(pl.col("id").is_in(list(placed)))
-    trained = embeddings_of(_drawn_together(live, side)[kept])
-    vectors = [trained, *(embeddings_of(p.vector[None]) for p in placed.values())]
-    return pl.concat([names, newer]), np.concatenate(vectors, dtype=np.float32)
+    mine, theirs = map(live.trained.model.predictor.vectors, (side, side.other))
+    new = np.reshape([each.vector for each in placed.values()], (-1, mine.shape[1]))
+    numbers, (partner, pull) = np.flatnonzero(kept), _pulls(live, side)
+
+    def vectors(rows: Ints) -> Floats:
+        found, is_new = np.empty((len(rows), mine.shape[1]), np.float32), rows >= len(numbers)
+        own = numbers[rows[~is_new]]
+        found[~is_new] = mine[own] + pull[own, None] * theirs[partner[own]]
+        found[is_new] = new[rows[is_new] - len(numbers)]
+        return embeddings_of(found)
+
+    return pl.concat([names, newer]), vectors
 
 
-def _drawn_together(live: Overlay, side: Side) -> Floats:
-    """Each linked entity's vector, moved toward its partner's as far as the link is sure.
-
-    So a plain search of the vectors knows much of what the matcher found.
-    """
-    version, vectors = live.trained.version, live.trained.model.predictor.vectors
-    if not version.settings.matcher:
-        return vectors(side)
-    best = links(live, None).sort("probability", "left_id", "right_id", descending=True)
-    best = best.unique(f"{side}_id", keep="first")
-    own, partner = (version.graphs[s].numbers(best[f"{s}_id"]) for s in (side, side.other))
-    rows = np.flatnonzero((own >= 0) & (partner >= 0))
-    rows = rows[unchanged(live, side.other)[partner[rows]]]
-    pull = (PULL * best["probability"].to_numpy()[rows, None]).astype(np.float16)
-    drawn = vectors(side).copy()
-    drawn[own[rows]] += pull * vectors(side.other)[partner[rows]]
-    return drawn
+def _pulls(live: Overlay, side: Side) -> tuple[Ints, Floats]:
+    """By trained entity: its partner, and how far it is drawn toward that."""
+    version = live.trained.version
+    partners, pull = (np.zeros(len(version.graphs[side]), kind) for kind in ("i8", "f4"))
+    if version.settings.matcher:
+        best = links(live, None).sort("probability", "left_id", "right_id", descending=True)
+        best = best.unique(f"{side}_id", keep="first")
+        own, partner = (version.graphs[s].numbers(best[f"{s}_id"]) for s in (side, side.other))
+        rows = np.flatnonzero((own >= 0) & (partner >= 0))
+        rows = rows[unchanged(live, side.other)[partner[rows]]]
+        partners[own[rows]] = partner[rows]
+        pull[own[rows]] = PULL * best["probability"].to_numpy()[rows]
+    return partners, pull

@@ -27,20 +27,30 @@ class Trained:
         self.model = model
         self.version = version = model.version
         self.absorbed = absorbed  # the journal's last position that it was trained with
-        self.ids = [graph.ids for graph in version.graphs]
-        self._labels: list[list[str | None]] = [
-            graph.entities["label"].to_list() for graph in version.graphs
-        ]
         self.partners = [version.ranking.partners(side) for side in Side]
         for side in Side if any(version.duplicates) and not version.pool else ():
             heads = version.clusters.heads(side.other, version.clusters.ids[side])
             self.partners[side] = np.where(self.partners[side] < 0, heads, self.partners[side])
-        self._partner_ids = [
-            np.array([*self.ids[side.other], None], object)[self.partners[side]] for side in Side
-        ]
         self._numbers = [graph.number for graph in version.graphs]
-        self.seeds: frozenset[Pair] = frozenset(
-            (self.ids[0][left], self.ids[1][right]) for left, right in version.seeds.tolist()
+
+    @cached_property
+    def ids(self) -> list[list[str]]:
+        return [graph.ids for graph in self.version.graphs]
+
+    @cached_property
+    def _labels(self) -> list[list[str | None]]:
+        return [graph.entities["label"].to_list() for graph in self.version.graphs]
+
+    @cached_property
+    def _partner_ids(self) -> list[list[str | None]]:
+        ids = [np.array([*self.ids[side.other], None], object) for side in Side]
+        return [ids[side][self.partners[side]].tolist() for side in Side]
+
+    @cached_property
+    def seeds(self) -> frozenset[Pair]:
+        ids = self.ids
+        return frozenset(
+            (ids[0][left], ids[1][right]) for left, right in self.version.seeds.tolist()
         )
 
     @cached_property

@@ -1,17 +1,21 @@
 """The whole result at once."""
 
+import io
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from typing import IO, Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
 
 from moalign.app.export import FORMATS, FormatName, write
-from moalign.app.export.contents import Content, table_of
+from moalign.app.export.contents import Content, parts_of
 from moalign.app.service.runtime import CurrentAligner, offload
 from moalign.model.findings import Summary
 from moalign.model.graph.sides import Side
 from moalign.model.live.results import GRAPH_NAMES, GraphName
 
+CHUNK = 2**20
 router = APIRouter(tags=["Results"])
 
 
@@ -46,9 +50,20 @@ async def export(
 ) -> Response:
     """A file, as `moalign export` writes it."""
 
-    def written() -> bytes:
-        table = table_of(aligner, content, top, min_probability)
-        return write(table, content, format, top, aligner.version.pool is not None)
+    def written() -> IO[bytes]:
+        parts = parts_of(aligner, content, top, min_probability)
+        return write(parts, content, format, top, aligner.version.pool is not None)
 
-    headers = {"Content-Disposition": f'attachment; filename="{content}{FORMATS[format].suffix}"'}
-    return Response(await offload(written), headers=headers, media_type=FORMATS[format].media_type)
+    file = await offload(written)
+    headers = {
+        "Content-Disposition": f'attachment; filename="{content}{FORMATS[format].suffix}"',
+        "Content-Length": str(file.seek(0, io.SEEK_END)),
+    }
+    return StreamingResponse(_chunks(file), headers=headers, media_type=FORMATS[format].media_type)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(CHUNK):
+            yield chunk

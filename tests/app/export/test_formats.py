@@ -32,11 +32,11 @@ LINKS = pl.DataFrame(PAIRS, ["left_id", "right_id"], orient="row").with_columns(
 
 
 def write_links(links, name):
-    return write(links, "links", name)
+    return write([links], "links", name).read()
 
 
 def write_table(table, name):
-    return write(table, "joined", name)
+    return write([table], "joined", name).read()
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -102,6 +102,14 @@ def test_only_table_formats_hold_vectors():
         write_table(table, "sssom")
 
 
+@pytest.mark.parametrize("name", sorted(FORMATS.keys() - {"xlsx"}))
+def test_a_table_in_parts_makes_the_same_file(name):
+    files = [write(LINKS.iter_slices(rows), "links", name).read() for rows in (2, LINKS.height)]
+    if name == "parquet":
+        files = [pl.read_parquet(file).rows() for file in files]
+    assert files[0] == files[1]
+
+
 def test_the_command_offers_every_format():
     assert get_args(FormatName) == tuple(FORMATS)
     assert format_for(Path("LINKS.CSV.gz")) == "csv"
@@ -110,7 +118,7 @@ def test_the_command_offers_every_format():
 def read_back(links, name, tmp_path, top=None):
     graphs = tuple(build_graph(Tables(links.select(id=f"{side}_id")), side) for side in Side)
     (path := tmp_path / f"links{FORMATS[name].suffix}").write_bytes(
-        write(links, "links", name, top)
+        write([links], "links", name, top).read()
     )
     ids = [graph.entities["id"] for graph in graphs]
     return {(ids[0][a], ids[1][b]) for a, b in read_seeds(path, graphs).pairs.tolist()}
