@@ -3,6 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from moalign.model.compute.progress import silent
 from moalign.model.evaluation.synthetic import generate, write
 from moalign.model.live.model import Model
@@ -14,7 +16,7 @@ from moalign.model.settings import Settings
 
 def compile_kernels() -> None:
     """By training on two small graphs, and on one. Nothing is downloaded."""
-    settings = Settings(text_model="none", rounds=3)
+    settings = Settings.of("default", {"text_model": "none", "rounds": 3})
     with TemporaryDirectory() as name:
         write(generate(60, vector_width=8), folder := Path(name, "sample"))
         for sources, seeds in ([folder], folder / "seeds.tsv"), ([folder / "left"], None):
@@ -23,6 +25,8 @@ def compile_kernels() -> None:
                 job, settings, None, device="cpu", ray=None, progress=silent, remark=lambda *_: None
             )
             Model.of(predictor).warm()
+    words, first = predictor.matcher.views[0].profiles.bags["words"], np.zeros(1, np.int32)
+    words.overlaps(words, first, first)  # for digits, of which the sample's text has none
 
 
 if __name__ == "__main__":

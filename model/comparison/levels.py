@@ -73,13 +73,9 @@ class Arrays(NamedTuple):
 
     @classmethod
     def of(cls, values: FieldValues) -> Self:
-        own, words = values, values.lexicon
-        return cls(
-            *(own.starts, own.field, own.key, own.spelling, own.numbers),
-            *(own.token_starts, own.tokens),
-            *(words.hash, words.part, words.letters, words.starts, words.characters, words.weight),
-            *(words.sound, words.sound_length),
-        )
+        held = vars(values.lexicon) | vars(values)
+        held["character_starts"] = values.lexicon.starts
+        return cls(*(held[name] for name in cls._fields))
 
 
 class Scratch(NamedTuple):

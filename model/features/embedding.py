@@ -29,7 +29,7 @@ def choose_sources(graphs: Sequence[Graph], settings: Settings, device: str) -> 
     text = picture = None
     wanted = settings.texts and settings.text_model != "none" and not text_width
     embed = "labels" if settings.embed == "auto" else settings.embed
-    if wanted and settings.embed == "auto" and settings.text_model == Settings().text_model:
+    if wanted and settings.embed == "auto" and settings.text_model == Settings.of().text_model:
         wanted = needs_meaning(
             [graph.facts[_embedded_facts(graph, embed)] for graph in graphs], graphs
         )

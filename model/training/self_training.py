@@ -33,6 +33,7 @@ MANY_LINKS = 24_000  # fewer get fewer steps, or the encoder would learn them by
 CLUSTER_ROUNDS = 4  # that teach: a fifth merges more wrongly than rightly
 MOST_IN_CLUSTERS = 5000  # links: those of one cluster say much the same
 FEWEST_STEPS = 0.2  # of those that the settings ask for
+LINKS_A_STEP = 8  # at least: a handful teach it nothing
 TABLE_THRIFT = 4  # without neighbours there is little to learn, and batches so much smaller do
 LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
@@ -231,6 +232,7 @@ def _with_encoder(task: Task, state: State, pinned: Ints) -> State:
     if all(task.duplicates):
         links = links[:: len(links) // MOST_IN_CLUSTERS + 1]
     steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, FEWEST_STEPS, 1))
+    steps = min(steps, len(links) // LINKS_A_STEP + 1)
     batch_size = max(task.settings.batch_size // (1 if task.has_relations else TABLE_THRIFT), 2)
     settings = task.settings.model_copy(update={"steps": steps, "batch_size": batch_size})
     near = state.decided if task.has_relations and not any(task.duplicates) else None

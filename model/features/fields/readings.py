@@ -28,7 +28,7 @@ class Facts:
     graph: Graph
     entity: Ints
     number: Floats
-    rows: dict[str, Ints]
+    rows: Mapping[str, Ints]
 
     @classmethod
     def of(cls, graph: Graph) -> Self:

@@ -74,7 +74,7 @@ class FieldValues:
     ) -> Self:
         """Rarity is left at zero."""
         numbered: dict[Token, int] = {}
-        keys, spellings, sizes, tokens = ([] for _ in range(4))  # type: ignore[var-annotated]
+        keys, spellings, sizes, tokens = (list[int]() for _ in range(4))
 
         def spelled(value: Value, place: int, kind: str) -> int:
             """Its row in those lists; -1 if it says nothing."""
@@ -88,7 +88,8 @@ class FieldValues:
             return len(keys) - 1
 
         has_people = any(field.kind == "given_name" for field in fields)
-        facts, parts = Facts.of(graph), [(np.zeros((0, 5), np.int64), np.zeros((0, 2)))]
+        facts = Facts.of(graph)
+        parts: list[tuple[Ints, Floats]] = [(np.zeros((0, 5), np.int64), np.zeros((0, 2)))]
         for place, field in enumerate(fields):
             kind = "person" if has_people and field.kind == "name" else field.kind
             read = readings(field, side, facts, kinds).first(MOST_VALUES)

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
-PLAIN = {
+PLAIN: dict[str, dict[str, object]] = {
     "config.json": {
         "architectures": ["BertModel"],
         "hidden_act": "gelu",

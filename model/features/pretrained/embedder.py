@@ -74,7 +74,7 @@ class Embedder(ABC, Generic[Network]):
                 yield self._network
 
     def _loaded(self) -> Network:
-        """The last one is kept, so that the next run, or a service's next version, starts at once."""
+        """The last one is kept, for the next run or a service's next version."""
         key = replace(self.card, width=0), self.device
         if key not in self._last:
             self._last.clear()
