@@ -204,7 +204,8 @@ class Fields(Comparison):
         levels, _, weights, _ = self.weighed([side.fields for side in lesson.profiles], ends)
         differs = telling_levels(self.schema)[np.arange(levels.shape[1]), levels]
         rest = np.where(differs, np.maximum(weights, 0), weights).sum(axis=1)
-        rows = np.flatnonzero(rest + self.chance > CONVINCING)
+        chance = -np.log(max(map(np.count_nonzero, lesson.counted)))  # copies make none rarer
+        rows = np.flatnonzero(rest + chance > CONVINCING)
         for side in Side:
             rows = rows[top(ends[side][rows], weights[rows].sum(axis=1), 1)]
         return levels[rows]
@@ -235,7 +236,8 @@ def _soft_links(lesson: Lesson) -> tuple[tuple[Ints, Ints], Floats]:
     """Every seed, and the beliefs about other entities."""
     partners, seeds = lesson.beliefs.partners, lesson.seeds
     free = ~np.isin(partners.rows, seeds[:, 0]) & lesson.beliefs.between_two
-    free &= lesson.counted[0][partners.rows] & (not lesson.is_guessed)
+    free &= lesson.counted[0][partners.rows] & lesson.counted[1][partners.columns]
+    free &= not lesson.is_guessed
     left, right = (
         np.r_[seeds[:, 0], partners.rows[free]],
         np.r_[seeds[:, 1], partners.columns[free]],

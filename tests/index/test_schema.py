@@ -6,7 +6,7 @@ import pytest
 import moalign
 from moalign.index.bundle import read_version
 from moalign.index.schema import departures
-from moalign.model.inference import storage
+from moalign.model.inference import saving
 
 
 def test_a_renamed_field_or_a_changed_type_departs_from_the_format(trained_bundle):
@@ -33,7 +33,7 @@ def test_a_renamed_field_or_a_changed_type_departs_from_the_format(trained_bundl
 
 def test_other_code_derives_its_own_part_and_keeps_the_links(bundle, monkeypatch, gold_links):
     before = moalign.open(bundle).links(top=5)
-    monkeypatch.setattr(storage, "revision", lambda: "another")
+    monkeypatch.setattr(saving, "revision", lambda: "another")
 
     result = moalign.open(bundle)
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -22,6 +25,20 @@ def test_every_entity_is_either_linked_or_unmatched(exported, sample_folder, flo
     for side in ("left", "right"):
         ids = pl.read_csv(sample_folder / side / "entities.csv", infer_schema=False)["id"]
         assert sorted([*links[f"{side}_id"], *rest.filter(graph=side)["id"]]) == sorted(ids)
+
+
+def test_links_are_exported_without_torch(trained_bundle):
+    command = [sys.executable, "-X", "importtime", "-m", "moalign", "export", trained_bundle]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("left_id") and " polars\n" in done.stderr
+    assert " torch\n" not in done.stderr
+
+
+def test_embeddings_in_parts_are_the_same(exported, monkeypatch):
+    whole = exported(embeddings=True)
+    monkeypatch.setattr("moalign.app.export.contents.VECTORS_A_PART", 70)
+    assert exported(embeddings=True).equals(whole)
+    assert whole.equals(whole.sort("graph", "id"))
 
 
 def test_embeddings_have_unit_length(exported):

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 import moalign
 from benchmarks.generated.tables import Recipe, lists
 from moalign.model.graph.sides import Side
-from moalign.model.inference import storage
+from moalign.model.inference import saving
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.results import SIDES
 
@@ -163,7 +163,7 @@ def test_any_run_of_changes_leaves_every_view_and_worker_in_agreement(aligner, b
 
 
 def test_other_code_derives_the_rest_again(bundle, monkeypatch):
-    monkeypatch.setattr(storage, "revision", lambda: "another")
+    monkeypatch.setattr(saving, "revision", lambda: "another")
     with closing(Aligner.open(bundle, "cpu")) as aligner:
         (members,) = largest(aligner, 1)
         side = SIDES[aligner.entity(members[0]).graph]

@@ -169,7 +169,7 @@ def test_erase_leaves_no_trace_and_keeps_all_else(frames, tmp_path, monkeypatch)
         with closing(sqlite3.connect(next(cache.glob("*.sqlite")))) as database:
             return database.execute("SELECT count(*) FROM records").fetchone()[0]
 
-    settings = {"width": 32, "steps": 2, "rounds": 3}
+    settings = {"width": 32, "steps": 2, "rounds": 3, "embed": "labels"}
     for _ in range(2):
         result = moalign.link(left, right, settings=settings, out=bundle, progress=False)
         result.decide("secret-id", 1, "different")
