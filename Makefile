@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+WORKERS ?= --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 TREE := build/tree
 
 .PHONY: help demo test install lint format wheel lock clean
@@ -13,7 +14,7 @@ demo: $(VENV)/.cpu ## Set up, train on a synthetic sample and serve it (ARGS="--
 
 test: install ## Set up and run the tests (ARGS="tests/index -x")
 	$(BIN)/python -m moalign.app.kernels
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest $(WORKERS) $(ARGS)
 
 install: $(VENV)/.dev ## Set up the virtual environment for development
 

@@ -7,6 +7,11 @@ from pathlib import Path
 import pytest
 
 
+def pytest_collection_modifyitems(items):
+    """The longest file goes first, or one worker would be left alone with it at the end."""
+    items.sort(key=lambda item: item.path.name != "test_accuracy.py")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         import torch

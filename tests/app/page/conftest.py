@@ -22,7 +22,10 @@ def browser():
         pytest.skip("needs chromium on the PATH")
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        # Playwright has been seen to wait for ever on a frame that has a process of its own.
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-site-isolation-trials"]
+        )
 
 
 @pytest.fixture(scope="module")
