@@ -1,6 +1,8 @@
 """The Aligner in use, its replacement by a retrained one, and the threads that do model work."""
 
 import asyncio
+import gc
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, TypeVar, TypeVarTuple
@@ -11,6 +13,7 @@ from moalign.app.service.middleware.monitoring import SWAPS, describe, log
 from moalign.app.service.threads import pool
 from moalign.index.bundle import current_version
 from moalign.index.errors import BundleError
+from moalign.model.compute.devices import release_memory
 from moalign.model.live.aligner import Aligner
 from moalign.model.live.model import Model
 
@@ -43,6 +46,7 @@ class Runtime:
         self.aligner = Aligner.open(bundle, device)
         self.aligner.warm()
         self.refused: str | None = None  # why the bundle's current version is not the one in use
+        self._retired: weakref.ref[Aligner] | None = None
 
     async def current(self) -> Aligner:
         """With every write that any worker has acknowledged."""
@@ -57,6 +61,8 @@ class Runtime:
         tried, retry_at = None, 0.0
         while True:
             await asyncio.sleep(poll_seconds)
+            if self._retired and await asyncio.to_thread(_is_freed, self._retired):
+                self._retired = None
             try:
                 wanted = current_version(self._bundle)
             except BundleError as error:
@@ -79,7 +85,8 @@ class Runtime:
             aligner.refresh()
             return aligner
 
-        self.aligner, self.refused = await asyncio.to_thread(prepared), None
+        fresh = await asyncio.to_thread(prepared)
+        self._retired, self.aligner, self.refused = weakref.ref(self.aligner), fresh, None
         SWAPS.labels("swapped").inc()
         log.info("Swapped to version %s", version)
 
@@ -88,6 +95,15 @@ class Runtime:
             self.refused = reason
             SWAPS.labels("refused").inc()
             log.error("Still serving version %s. %s", self.aligner.version.id, reason)
+
+
+def _is_freed(retired: weakref.ref[Aligner]) -> bool:
+    """Once its last request has ended, hands its memory back."""
+    if retired():
+        return False
+    gc.collect()
+    release_memory()
+    return True
 
 
 async def current_aligner(request: Request) -> Aligner:
