@@ -20,7 +20,7 @@ from moalign.model.training.task import Task
 CLOSE = 3.0  # log-odds between two rivals, or between a rival and its own best candidate
 FEWEST = 0.02  # of the matched entities: clean lists show a few such rivals too
 NOISE = 1  # standard deviations by which a count must exceed that
-ALIKE = {"label_grams": 0.6, "picture": 0.97}  # cosines, of which one makes rivals look alike
+ALIKE = {"label_grams": 0.6, "picture": 0.99}  # cosines, of which one makes rivals look alike
 SAMPLE, CANDIDATES = 1000, 3
 PLAINLY_MANY = 0.1  # of a source, that agree with another row in many fields
 
