@@ -34,7 +34,7 @@ CLUSTER_ROUNDS = 4  # that teach: a fifth merges more wrongly than rightly
 MOST_IN_CLUSTERS = 5000  # links: those of one cluster say much the same
 FEWEST_STEPS = 0.2  # of those that the settings ask for
 LINKS_A_STEP = 8  # at least: a handful teach it nothing
-TABLE_THRIFT = 4  # without neighbours there is little to learn, and batches so much smaller do
+LEAST_BATCH = 0.25  # likewise for tables, which have no neighbours to learn from
 LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
 GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is no longer spreading
@@ -233,7 +233,8 @@ def _with_encoder(task: Task, state: State, pinned: Ints) -> State:
         links = links[:: len(links) // MOST_IN_CLUSTERS + 1]
     steps = math.ceil(task.settings.steps * np.clip(len(links) / MANY_LINKS, FEWEST_STEPS, 1))
     steps = min(steps, len(links) // LINKS_A_STEP + 1)
-    batch_size = max(task.settings.batch_size // (1 if task.has_relations else TABLE_THRIFT), 2)
+    share = 1 if task.has_relations else np.clip(len(links) / MANY_LINKS, LEAST_BATCH, 1)
+    batch_size = max(int(share * task.settings.batch_size), 2)
     settings = task.settings.model_copy(update={"steps": steps, "batch_size": batch_size})
     near = state.decided if task.has_relations and not any(task.duplicates) else None
     encoder, encoded = train_encoder(replace(task, settings=settings), grounding, own, links, near)
