@@ -62,8 +62,9 @@ class Bert(nn.Module):
                 batch_first=True,
                 device="meta",
             )
-            layer.load_state_dict(_layer_weights(saved, number), assign=True)
-            self.layers.append(layer.to(dtype))
+            weights = _layer_weights(saved, number).items()
+            layer.load_state_dict({k: w.to(dtype, copy=True) for k, w in weights}, assign=True)
+            self.layers.append(layer)
 
     def tokens(self, texts: list[str]) -> list[list[int]]:
         return [each.ids for each in self.tokenizer.encode_batch_fast(texts)]
