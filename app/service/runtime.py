@@ -61,8 +61,9 @@ class Runtime:
         tried, retry_at = None, 0.0
         while True:
             await asyncio.sleep(poll_seconds)
-            if self._retired and await asyncio.to_thread(_is_freed, self._retired):
+            if self._retired and self._retired() is None:  # its last request has ended
                 self._retired = None
+                await asyncio.to_thread(_hand_back_memory)
             try:
                 wanted = current_version(self._bundle)
             except BundleError as error:
@@ -97,13 +98,9 @@ class Runtime:
             log.error("Still serving version %s. %s", self.aligner.version.id, reason)
 
 
-def _is_freed(retired: weakref.ref[Aligner]) -> bool:
-    """Once its last request has ended, hands its memory back."""
-    if retired():
-        return False
+def _hand_back_memory() -> None:
     gc.collect()
     release_memory()
-    return True
 
 
 async def current_aligner(request: Request) -> Aligner:
