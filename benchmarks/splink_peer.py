@@ -11,7 +11,7 @@ import pandas as pd
 import splink
 import splink.comparison_library as library
 
-CLUSTERED_FROM = 0.95  # at a half, chains of weak pairs join strangers
+CLUSTERED_FROM = 0.95  # the least probability of a pair that joins two clusters
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ DATA holds the public data sets that docs/accuracy.md lists. PYTHON has splink a
 
 import argparse
 import os
-from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
 
 import moalign
+from benchmarks.lists import pairwise
 from benchmarks.process import MOALIGN
 from benchmarks.training import cost_of
 
@@ -26,34 +26,28 @@ def read(path: Path, has_header: bool = False) -> pl.DataFrame:
     return pl.read_csv(path, separator="\t", has_header=has_header, infer_schema=False)
 
 
-def pairs_in(table: pl.DataFrame, is_list: bool) -> set[tuple[str, ...]]:
-    """The table starts with two ids; or for a list, with a cluster and an id."""
-    first, second = table.columns[:2]
-    if not is_list:
-        return set(table.select(first, second).rows())
-    clusters = table.group_by(first).agg(pl.col(second).sort())[second].to_list()
-    return {pair for members in clusters for pair in combinations(members, 2)}
+def f1_of(found: pl.DataFrame, data: Path) -> float:
+    """`found` has clusters, or starts with the two ids of each link."""
+    if "cluster_id" in found.columns:
+        return pairwise(found, dict(read(data / "clusters.tsv").rows())).f1
+    links, true = set(found[:, :2].rows()), set(read(data / "links.tsv").rows())
+    return 2 * len(links & true) / (len(links) + len(true))
 
 
 def compare(data: Path, work: Path, python: Path | None) -> str:
     is_list = (data / "list").is_dir()
     sources = [data / "list"] if is_list else [data / "left", data / "right"]
-    gold = read(data / "clusters.tsv")[:, ::-1] if is_list else read(data / "links.tsv")
-    true = pairs_in(gold, is_list)
-
-    def f1(table: pl.DataFrame) -> str:
-        found = pairs_in(table, is_list)
-        return f"{200 * len(found & true) / (len(found) + len(true)):.1f}"
-
     os.environ["MOALIGN_CACHE"] = str(work / "cache")
     cost = cost_of([MOALIGN, "train", *sources, "--out", "bundle", "--device", "cpu"], work)
     result = moalign.open(work / "bundle")
-    row = f"| {data.name} | {cost} | {f1(result.clusters() if is_list else result.links())} |"
+    found = result.clusters() if is_list else result.links()
+    row = f"| {data.name} | {cost} | {100 * f1_of(found, data):.1f} |"
     if not python or data.name not in WITH_RULES:
         return f"{row} | | |"
     files = [source / "entities.csv" for source in sources]
     cost = cost_of([python, PEER, data.name, "answer.tsv", *files], work)
-    return f"{row} {cost} | {f1(read(work / 'answer.tsv', has_header=True))} |"
+    found = read(work / "answer.tsv", has_header=True)
+    return f"{row} {cost} | {100 * f1_of(found, data):.1f} |"
 
 
 def main() -> None:

@@ -61,7 +61,7 @@ def unmatched(aligner: "Aligner", min_probability: float | None = None) -> pl.Da
     for side in aligner.version.nodes.sides:
         weak = links.join(kept, on=f"{side}_id", how="anti")
         weak = weak.select(id=f"{side}_id", label=f"{side}_label").unique()
-        parts.append(_of_side(pl.concat([aligner.unmatched(side), weak]), side))
+        parts.append(_of_side(pl.concat([aligner.unmatched(side), weak]).sort("id"), side))
     return pl.concat(parts)
 
 
@@ -74,4 +74,4 @@ def embeddings(aligner: "Aligner") -> Iterator[pl.DataFrame]:
 
 
 def _of_side(table: pl.DataFrame, side: Side) -> pl.DataFrame:
-    return table.select(pl.lit(str(side)).alias("graph"), pl.all()).sort("id")
+    return table.select(pl.lit(str(side)).alias("graph"), pl.all())
