@@ -23,6 +23,7 @@ import pyarrow as pa
 import xxhash
 
 from moalign.index import format_1
+from moalign.index.disk import read_table, release_pages, write_table
 from moalign.index.errors import BundleError
 from moalign.index.schema import FORMAT_VERSION, Contents
 from moalign.index.vectors import VectorIndex
@@ -212,11 +213,11 @@ def _write_files(folder: Path, contents: Contents) -> str:
             raise ValueError(f"{name!r} cannot name a file in a bundle")
     for name, array in contents.arrays.items():
         np.save(folder / f"{name}.npy", array, allow_pickle=False)
+        release_pages()
     for name, table in contents.tables.items():
         with (folder / f"{name}.arrow").open("wb") as file:
-            _compact(table).write_ipc(
-                file, record_batch_size=max(table.height, 1)
-            )  # maps as one chunk
+            write_table(_compact(table), file)
+        release_pages()
     for name, index in contents.indexes.items():
         index.save(folder / f"{name}.faiss")
     files = _checksums(folder, sorted(path.name for path in folder.iterdir()))
@@ -249,9 +250,8 @@ def _read_manifest(bundle: Path, version: str) -> Any:
 
 
 def _map_table(path: Path) -> pl.DataFrame:
-    # Polars' own reader copies, which would cost every worker of a service the whole table.
     with pa.memory_map(str(path.absolute())) as file:
-        return pl.DataFrame(pa.ipc.open_file(file).read_all())
+        return read_table(file)
 
 
 def _point_to(bundle: Path, version: str) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from moalign.index.disk import on_disk, release_pages
 from moalign.index.vectors import Effort
 from moalign.model.blocking.keys import Keys
 from moalign.model.blocking.vectors import VectorSearch
@@ -14,7 +15,6 @@ from moalign.model.compute.sparse import Sparse
 
 SEARCHED = ("encoder", "fitted_picture", "fitted_meaning")
 LONGEST_POSTINGS = 400  # a term or neighbour that more entities share points at none of them
-EXACT_PAIRS = 30_000_000  # a bulk search of more pairs than this is faster by compressed codes
 SHORTLIST = 128  # from a kept index, which holds everyone: enough to leave some of those wanted
 
 Found = tuple[Ints, Ints]  # the asking entities, and their candidates
@@ -39,11 +39,12 @@ class Blocker:
     @classmethod
     def of(cls, keys: Keys) -> Self:
         vectors = {name: keys.vectors[name] for name in SEARCHED if name in keys.vectors}
-        return cls(keys.postings(), vectors)
+        return cls(on_disk(keys.postings()), vectors)
 
     def indexed(self, among: Bools, effort: Effort | None) -> Self:
         """With indexes to keep, for searches that come a few at a time."""
         indexes = {k: VectorSearch.of(v, among, effort=effort) for k, v in self.vectors.items()}
+        release_pages()
         return replace(self, indexes=indexes)
 
     def on(self, device: str) -> Self:
@@ -60,19 +61,10 @@ class Blocker:
         if keys.terms is not None:
             yield keys.terms.nearest(self.postings["terms"], *search, LONGEST_POSTINGS)[:2]
 
-    def by_vectors(
-        self, keys: Keys, searches: Sequence[Search], device: str, effort: Effort | None = None
-    ) -> Iterator[Found]:
-        """By each kind of vector. A search that no kept index serves gets one of its own."""
-        for name, vectors in self.vectors.items():
-            if name in self.indexes:
-                yield from _shortlisted(self.indexes[name], keys.vectors[name], searches)
-                continue
-            for asking, among, k in (search for search in searches if len(search.asking)):
-                few = len(asking) * int(among.sum()) <= EXACT_PAIRS
-                chosen = effort or ("exact" if few else "bounded")
-                index = VectorSearch.of(vectors, among, device, chosen)
-                yield index.search(keys.vectors[name], asking, k)
+    def by_vectors(self, keys: Keys, searches: Sequence[Search]) -> Iterator[Found]:
+        """By each kind of vector that has a kept index."""
+        for name, index in self.indexes.items():
+            yield from _shortlisted(index, keys.vectors[name], searches)
 
 
 def _shortlisted(

@@ -7,6 +7,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from moalign.index.disk import on_disk
 from moalign.model.blocking.keys import Keys
 from moalign.model.comparison.digits import Digits
 from moalign.model.comparison.embeddings import Embeddings
@@ -118,7 +119,7 @@ class Comparer:
         prepared: dict[str, Prepared] = {}
         for comparison in self.comparisons:
             prepared |= comparison.prepared(side, view.profiles, self.beliefs)
-        return replace(view, prepared=prepared)
+        return replace(view, prepared=on_disk(prepared))
 
     def keys(self, side: Side, view: View) -> Keys:
         """What blocking finds these entities by."""
@@ -130,10 +131,14 @@ class Comparer:
         )
 
     def similarities(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> dict[str, Floats]:
-        found: dict[str, Floats] = {}
+        return self.pairs(views, ends).similarities
+
+    def pairs(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> Pairs:
+        """With their similarities."""
+        pairs = Pairs(views, ends, self.beliefs, {})
         for comparison in self.comparisons:
-            found |= comparison.similarities(views, ends)
-        return found
+            pairs.similarities.update(comparison.similarities(pairs))
+        return pairs
 
     def compare(
         self,
@@ -142,7 +147,11 @@ class Comparer:
         similarities: dict[str, Floats] | None = None,
     ) -> Findings:
         """`similarities` spares computing those again."""
-        pairs = Pairs(views, ends, self.beliefs, similarities or self.similarities(views, ends))
+        pairs = (
+            Pairs(views, ends, self.beliefs, similarities)
+            if similarities
+            else self.pairs(views, ends)
+        )
         parts = [comparison.compare(pairs) for comparison in self.comparisons]
         return Findings(parts, np.minimum(*map(pairs.completeness, Side)))
 

@@ -81,7 +81,7 @@ class Arrays(NamedTuple):
 class Scratch(NamedTuple):
     worth: Floats  # [side, token]: of its counterpart; 0 if it has none
     spelled: Ints  # [side, character]
-    distances: Ints  # three rows of the table of edit distances
+    places: Ints  # by character: a bit for each place where a word has it
     sums: Floats  # by column
 
 
@@ -113,7 +113,7 @@ def _field_levels(
     room = Scratch(
         np.zeros((2, MOST_TOKENS), np.float32),
         np.zeros((2, MOST_TOKENS * LONGEST_TOKEN), np.uint8),
-        np.zeros((3, LONGEST_TOKEN + 1), np.int64),
+        np.zeros(256, np.int64),
         np.zeros(COLUMNS, np.float32),
     )
     # Towns, trades and given names come up again and again, so the last levels found are kept.
@@ -164,7 +164,7 @@ def _name_matches(
     room = Scratch(
         np.zeros((2, MOST_TOKENS), np.float32),
         np.zeros((2, MOST_TOKENS * LONGEST_TOKEN), np.uint8),
-        np.zeros((3, LONGEST_TOKEN + 1), np.int64),
+        np.zeros(256, np.int64),
         np.zeros(COLUMNS, np.float32),
     )
     for pair in range(len(left)):
@@ -247,7 +247,7 @@ def _code_level(a: Arrays, i: int, b: Arrays, j: int, room: Scratch) -> int:
         start += 1
     while end < short and x[len(x) - 1 - end] == y[len(y) - 1 - end]:
         end += 1
-    slips = _distance(x, y, 2, room.distances)
+    slips = _distance(x, y, 2, room.places)
     if slips == 1 and short >= SHORTEST_CODE:
         return TYPO
     if max(start, end) == short >= SHORTEST_CODE - 1:
@@ -276,7 +276,7 @@ def _text_level(a: Arrays, i: int, b: Arrays, j: int, nicknames: Ints, room: Scr
     y = room.spelled[1, : _squeezed(b, j, room.spelled[1])]
     longest = max(len(x), len(y))
     if longest <= LONGEST_SPELLED and min(len(x), len(y)) >= ONE_SLIP - 1:
-        slips = _distance(x, y, longest // 2, room.distances)
+        slips = _distance(x, y, longest // 2, room.places)
         if slips <= 1:
             return TYPO
         if 2 * slips < longest:
@@ -347,7 +347,7 @@ def _align(a: Arrays, i: int, b: Arrays, j: int, nicknames: Ints, room: Scratch)
                 or part == b.part[theirs[q]] == GIVEN
                 or a.sound[mine[p]] == b.sound[theirs[q]]
             ):
-                ours[p] = others[q] = _likeness(a, mine[p], b, theirs[q], nicknames, room.distances)
+                ours[p] = others[q] = _likeness(a, mine[p], b, theirs[q], nicknames, room.places)
                 if ours[p]:
                     break
     for column in range(COLUMNS):
@@ -410,7 +410,7 @@ def _join(a: Arrays, mine: Ints, ours: Floats, b: Arrays, theirs: Ints, others: 
 
 
 @helper
-def _likeness(a: Arrays, p: int, b: Arrays, q: int, nicknames: Ints, distances: Ints) -> float:
+def _likeness(a: Arrays, p: int, b: Arrays, q: int, nicknames: Ints, places: Ints) -> float:
     """What two tokens that differ are worth as counterparts."""
     low, high = min(a.part[p], b.part[q]), max(a.part[p], b.part[q])
     x, y = a.characters[_span(a, p)], b.characters[_span(b, q)]
@@ -428,7 +428,7 @@ def _likeness(a: Arrays, p: int, b: Arrays, q: int, nicknames: Ints, distances: 
     unshared = a.letters[p] ^ b.letters[q]
     for _ in range(2 * slips):  # a slip changes at most two of the letters that occur
         unshared &= unshared - 1
-    if slips and not unshared and _distance(x, y, slips, distances) <= slips:
+    if slips and not unshared and _distance(x, y, slips, places) <= slips:
         return MISTYPED
     if high > LETTER:
         return 0
@@ -478,20 +478,24 @@ def _starts_with(word: Ints, start: Ints) -> bool:
 
 
 @helper
-def _distance(x: Ints, y: Ints, most: int, rows: Ints) -> int:
-    """Edits, with two letters that change places as one. Past `most`, any larger number."""
-    if abs(len(x) - len(y)) > most:
-        return most + 1
-    for q in range(len(y) + 1):
-        rows[0, q] = q
-    for p in range(1, len(x) + 1):
-        row, before, earlier = rows[p % 3], rows[(p - 1) % 3], rows[(p + 1) % 3]
-        row[0] = least = p
-        for q in range(1, len(y) + 1):
-            cost = min(before[q] + 1, row[q - 1] + 1, before[q - 1] + (x[p - 1] != y[q - 1]))
-            if p > 1 and q > 1 and x[p - 1] == y[q - 2] and x[p - 2] == y[q - 1]:
-                cost = min(cost, earlier[q - 2] + 1)
-            row[q], least = cost, min(least, cost)
-        if least > most:
-            return most + 1
-    return int(rows[len(x) % 3, len(y)])
+def _distance(x: Ints, y: Ints, most: int, places: Ints) -> int:
+    """Edits, with two letters that change places as one. Past `most`, any larger number.
+
+    This is Hyyrö's method: a column of the table is held as bits, of where it rises and falls.
+    """
+    if abs(len(x) - len(y)) > most or not len(x):
+        return abs(len(x) - len(y))
+    for p in range(len(x)):
+        places[x[p]] |= 1 << p
+    rises, falls, level, before, last, distance = -1, 0, 0, 0, len(x) - 1, len(x)
+    for letter in y:
+        found = places[letter]
+        swapped = (~level & found) << 1 & before
+        level = ((found & rises) + rises) ^ rises | found | falls | swapped
+        more, less = falls | ~(level | rises), level & rises
+        distance += (more >> last & 1) - (less >> last & 1)
+        more = more << 1 | 1
+        rises, falls, before = less << 1 | ~(level | more), more & level, found
+    for letter in x:
+        places[letter] = 0
+    return distance

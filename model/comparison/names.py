@@ -31,16 +31,16 @@ class Names(Similarity):
         named = any(field.kind == "name" for field in lesson.schema.fields)
         return cls(named * float(np.log(sum(lesson.schema.sizes) + UNSEEN_ENTITIES)))
 
-    def similarities(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> dict[str, Floats]:
+    def similarities(self, pairs: Pairs) -> dict[str, Floats]:
         if not self.rarest:
             return {}
-        return {"name": _share(_matches(views, ends)[0])} | super().similarities(views, ends)
+        return {"name": _share(pairs.names[0])} | super().similarities(pairs)
 
     def are_reworded(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> Bools:
         """By pair: each name has a word that the other lacks, and they share no code."""
         if not self.rarest:
             return np.zeros(len(ends[0]), bool)
-        sums = _matches(views, ends)[0]
+        sums = name_matches(views[0].profiles.fields, views[1].profiles.fields, ends)[0]
         extra = np.minimum(sums[:, at.EXTRA], sums[:, at.EXTRA + at.SIDE_COLUMNS])
         reworded: Bools = (extra > 0) & (sums[:, at.SHARED_CODE] == 0)
         return reworded
@@ -48,7 +48,7 @@ class Names(Similarity):
     def compare(self, pairs: Pairs) -> Compared:
         if not self.rarest:
             return Compared()
-        sums, rows = _matches(pairs.views, pairs.ends)
+        sums, rows = pairs.names
         share, sums = _share(sums), sums / self.rarest
         features = self.features(pairs) | {
             Feature("name_shared", Sign.FOR): np.log1p(sums[:, at.SHARED]),
@@ -80,10 +80,6 @@ class Names(Similarity):
                 yield Evidence("text", sum(weights.values()), f"The names are {alike}", *shown)
 
         return Compared(features, reasons)
-
-
-def _matches(views: Sequence[View], ends: tuple[Ints, Ints]) -> tuple[Floats, Ints]:
-    return name_matches(views[0].profiles.fields, views[1].profiles.fields, ends)
 
 
 def _share(sums: Floats) -> Floats:

@@ -70,6 +70,17 @@ class Expectations(Prepared):
             demands,
         )
 
+    def take(self, entities: slice, profiles: Profiles) -> "Expectations":
+        rows = slice(*profiles.edges.starts[[entities.start, entities.stop]])
+        return Expectations(
+            self.role_row[rows] - profiles.edges.role_starts[rows.start],
+            self.cost[rows],
+            self.twin_cost[rows],
+            self.linked[entities],
+            self.total[entities],
+            self.demands.take(entities),
+        )
+
 
 @dataclass(frozen=True)
 class Neighbours(Comparison):

@@ -5,13 +5,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from moalign.index.disk import stacked
 from moalign.model.comparison.protocol import Lesson
 from moalign.model.comparison.similarity import Similarity
 from moalign.model.comparison.wording import Wording
-from moalign.model.compute.arrays import Floats, Ints
+from moalign.model.compute.arrays import Floats, Rows, slices
 from moalign.model.compute.dense import present
 from moalign.model.features.profiles import Profiles
-from moalign.model.features.projection import Projection, invariant_axes
+from moalign.model.features.projection import BLOCK, Projection, invariant_axes
 from moalign.model.graph.sides import Side
 
 RIDGE = 0.5  # of the mean variance: whitening more would blow up directions that hold only noise
@@ -28,7 +29,7 @@ class Whitened(Similarity):
     whitening: Projection | None
 
     @classmethod
-    def inputs(cls, profiles: Profiles, rows: Ints | slice = slice(None)) -> Floats:
+    def inputs(cls, profiles: Profiles, rows: Rows) -> Floats:
         return profiles.vectors[cls.VECTOR][rows]
 
     @classmethod
@@ -42,7 +43,8 @@ class Whitened(Similarity):
     def vectors(self, side: Side, profiles: Profiles) -> dict[str, Floats]:
         if self.whitening is None:
             return {}
-        return {f"fitted_{self.VECTOR}": self.whitening(self.inputs(profiles))}
+        blocks = (self.inputs(profiles, span) for span in slices(len(profiles), BLOCK))
+        return {f"fitted_{self.VECTOR}": stacked(map(self.whitening, blocks))}
 
 
 class Meaning(Whitened):
@@ -58,7 +60,7 @@ class Pictures(Whitened):
     KIND, SENTENCE = "picture", "The pictures are {} alike"
 
     @classmethod
-    def inputs(cls, profiles: Profiles, rows: Ints | slice = slice(None)) -> Floats:
+    def inputs(cls, profiles: Profiles, rows: Rows) -> Floats:
         vectors = profiles.vectors["picture"][rows]
         if "layout" in profiles.vectors:
             vectors = np.c_[vectors, LAYOUT_WEIGHT * profiles.vectors["layout"][rows]]

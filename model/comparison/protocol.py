@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from moalign.model.comparison.levels import name_matches
 from moalign.model.comparison.wording import Wording
 from moalign.model.compute.arrays import Bools, Floats, Ints
 from moalign.model.features.fields.schema import Schema
@@ -39,8 +40,12 @@ CEILING = Feature("ceiling", Sign.AGAINST)
 NO_CEILING = 50.0
 
 
-class Prepared:
+class Prepared(ABC):
     """The base of what a comparison works out for each entity, from the links so far."""
+
+    @abstractmethod
+    def take(self, entities: slice, profiles: Profiles) -> "Prepared":
+        """That of some of the `profiles`."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,15 @@ class View:
     @property
     def vectors(self) -> dict[str, Floats]:
         return self.profiles.vectors | self.fitted
+
+    def take(self, entities: slice) -> "View":
+        """Some known entities, numbered afresh."""
+        return View(
+            self.profiles.without_inputs().take(entities),
+            {name: each.take(entities, self.profiles) for name, each in self.prepared.items()},
+            {name: vectors[entities] for name, vectors in self.fitted.items()},
+            {name: values[entities] for name, values in self.hubness.items()},
+        )
 
     def with_encoder(self, vectors: Floats) -> "View":
         return replace(self, fitted=self.fitted | {"encoder": vectors})
@@ -90,10 +104,16 @@ class Pairs:
     views: Sequence[View]
     ends: tuple[Ints, Ints]
     beliefs: Beliefs
-    similarities: Mapping[str, Floats]
+    similarities: dict[str, Floats]
 
     def __len__(self) -> int:
         return len(self.ends[0])
+
+    @cached_property
+    def names(self) -> tuple[Floats, Ints]:
+        """As `name_matches` gives them, for a similarity and for the features."""
+        left, right = (view.profiles.fields for view in self.views)
+        return name_matches(left, right, self.ends)
 
     def completeness(self, side: Side) -> Floats:
         """Of that end of each pair. What an incomplete entity lacks, its caller left out."""
@@ -145,7 +165,7 @@ class Comparison(ABC):
         """Whatever else it needs of each entity. This is asked again in every round."""
         return {}
 
-    def similarities(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> dict[str, Floats]:
+    def similarities(self, pairs: Pairs) -> dict[str, Floats]:
         """The cosines that also count by how far they stand above an entity's hubness."""
         return {}
 

@@ -37,7 +37,8 @@ class Similarity(Comparison):
         """What of an entity was looked at, where that is short to say."""
         return None
 
-    def similarities(self, views: Sequence[View], ends: tuple[Ints, Ints]) -> dict[str, Floats]:
+    def similarities(self, pairs: Pairs) -> dict[str, Floats]:
+        views, ends = pairs.views, pairs.ends
         held = views[0].profiles.bags.keys() | views[0].vectors.keys()
         return {name: cosines(name, views, ends) for name in self.MEASURES if name in held}
 

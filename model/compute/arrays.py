@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import cache, wraps
+from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Rows = Ints | slice  # a slice has both its ends, and what is taken by one shares its memory
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -85,14 +87,32 @@ def spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     return owner, np.arange(len(owner)) + (starts - np.cumsum(sizes) + sizes)[owner]
 
 
-def rows_of(groups: Ints, chosen: Ints) -> tuple[Ints, Ints]:
+def rows_of(groups: Ints, chosen: Rows) -> tuple[Ints, Rows]:
     """Every row of the sorted `groups` that belongs to `chosen[i]`, as (i, row)."""
+    if isinstance(chosen, slice):
+        rows = slice(*np.searchsorted(groups, [chosen.start, chosen.stop]).tolist())
+        return groups[rows] - chosen.start, rows
     chosen = chosen.astype(groups.dtype)  # or numpy would convert all the groups
     return spans(np.searchsorted(groups, chosen), np.searchsorted(groups, chosen, "right"))
 
 
-def gathered(starts: Ints, groups: Ints) -> tuple[Ints, Ints]:
+def slices(count: int, size: int) -> list[slice]:
+    """Of at most `size` rows, that cover `count`. There is always one."""
+    return [slice(start, min(start + size, count)) for start in range(0, count or 1, size)]
+
+
+def slices_of_groups(starts: Ints, size: int) -> list[slice]:
+    """Of the groups, so that each slice's have about `size` rows. There is always one."""
+    cuts = np.searchsorted(starts, np.arange(size, starts[-1], size)).tolist()
+    bounds = [0, *sorted({*cuts, len(starts) - 1})]
+    return [slice(*ends) for ends in pairwise(bounds)]
+
+
+def gathered(starts: Ints, groups: Rows) -> tuple[Rows, Ints]:
     """The rows of some groups, and where each group starts among those."""
+    if isinstance(groups, slice):
+        own = starts[groups.start : groups.stop + 1]
+        return slice(int(own[0]), int(own[-1])), own - own[0]
     first, last = starts[groups], starts[groups + 1]
     return spans(first, last)[1], np.concatenate([[0], np.cumsum(last - first)])
 

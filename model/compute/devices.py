@@ -5,6 +5,7 @@ import re
 import threading
 from contextlib import AbstractContextManager, nullcontext
 
+from moalign.index.disk import release_pages
 from moalign.model.errors import InputError, argument
 
 _GPU = threading.RLock()
@@ -31,6 +32,7 @@ def turn_at(device: str) -> AbstractContextManager[object]:
 
 
 def release_memory() -> None:
-    """glibc keeps freed blocks, and a large array cannot use them: hand them back."""
+    """Hands back what was read from disk, and the freed blocks that glibc keeps."""
+    release_pages()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

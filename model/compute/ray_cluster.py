@@ -25,6 +25,12 @@ class Cluster:
         """Ray shows a task only the GPU that it was given."""
         return device.partition(":")[0]
 
+    def share(self, value: Shared) -> Callable[[], Shared]:
+        import ray
+
+        stored: Any = ray.put(value)
+        return lambda: ray.get(stored)
+
     def map(
         self, work: Callable[[Shared, Part], Result], shared: Shared, parts: Iterable[Part]
     ) -> Iterator[Result]:

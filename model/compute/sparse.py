@@ -1,14 +1,17 @@
 """Sparse rows, and products that cost only as much as the pairs asked for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from moalign.index.disk import Pile, on_disk
 from moalign.model.compute.arrays import (
     Bools,
     Floats,
     Ints,
+    Rows,
     firsts,
     gathered,
     kernel,
@@ -16,6 +19,7 @@ from moalign.model.compute.arrays import (
     offsets,
     owners,
     pack,
+    slices_of_groups,
     totals,
     unpack,
 )
@@ -23,6 +27,7 @@ from moalign.model.compute.arrays import (
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+BLOCK = 2**20  # entries at a time
 SLOTS = 2**13  # a row's entries are spread over so few that they stay in the cache
 
 
@@ -57,9 +62,12 @@ class Sparse:
         span = slice(self.starts[number], self.starts[number + 1])
         return self.columns[span], self.weights[span]
 
-    def take(self, rows: Ints) -> "Sparse":
+    def take(self, rows: Rows) -> "Sparse":
         entries, starts = gathered(self.starts, rows)
         return Sparse(starts, self.columns[entries], self.weights[entries], self.width)
+
+    def blocks(self) -> Iterator["Sparse"]:
+        return map(self.take, slices_of_groups(self.starts, BLOCK))
 
     def sizes(self, rows: Ints) -> Ints:
         return self.starts[rows + 1] - self.starts[rows]
@@ -101,6 +109,23 @@ class Sparse:
     @property
     def _arrays(self) -> tuple[Ints, Ints, Floats]:
         return self.starts, self.columns, self.weights
+
+
+class SparsePile:
+    """One Sparse from blocks of rows, on disk if it is large."""
+
+    def __init__(self, width: int) -> None:
+        self._width, self._sizes = width, [np.zeros(1, np.int64)]
+        self._columns, self._weights = Pile(), Pile()
+
+    def add(self, block: Sparse) -> None:
+        self._sizes.append(np.diff(block.starts))
+        self._columns.add(block.columns)
+        self._weights.add(block.weights)
+
+    def sparse(self) -> Sparse:
+        starts = on_disk(np.concatenate(self._sizes).cumsum())
+        return Sparse(starts, self._columns.array(), self._weights.array(), self._width)
 
 
 @kernel

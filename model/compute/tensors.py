@@ -20,6 +20,11 @@ def tensor(array: Floats) -> torch.Tensor:
     return torch.from_numpy(np.require(array, np.float32, ["W"]))
 
 
+def halved(array: Floats) -> Floats:
+    """As float16, to which torch narrows many times faster."""
+    return tensor(array).half().numpy()
+
+
 @cache
 def fastest_precision(device: str) -> str:
     """bfloat16 where the hardware has it. Emulated, it is many times slower than float32."""

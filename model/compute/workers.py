@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Protocol, TypeVar
 
+import faiss
 import numpy as np
 import torch
 
@@ -21,6 +22,9 @@ class Workers(Protocol):
 
     def name_of(self, device: str) -> str:
         """What a worker calls the device that stands for ours."""
+
+    def share(self, value: Shared) -> Callable[[], Shared]:
+        """For what several parts need: it travels only to the workers that call for it."""
 
     def map(
         self, work: Callable[[Shared, Part], Result], shared: Shared, parts: Iterable[Part]
@@ -38,6 +42,9 @@ class Threads:
     def name_of(self, device: str) -> str:
         return device
 
+    def share(self, value: Shared) -> Callable[[], Shared]:
+        return lambda: value
+
     def map(
         self, work: Callable[[Shared, Part], Result], shared: Shared, parts: Iterable[Part]
     ) -> Iterator[Result]:
@@ -53,6 +60,7 @@ class Threads:
 def _use_one_thread() -> None:
     torch.get_num_threads()  # a thread's first call would overwrite the setting
     torch.set_num_threads(1)
+    faiss.omp_set_num_threads(1)
 
 
 def ahead(jobs: Iterable[Part], workers: int) -> Iterator[Part]:

@@ -1,17 +1,22 @@
 """A neighbour's content: random codes that linked entities share, spread over two hops."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
-import scipy.sparse
 
-from moalign.model.compute.arrays import Floats, Ints, unit
+from moalign.index.disk import Pile, release_pages, stacked
+from moalign.model.compute.arrays import Floats, Ints, slices, unit
+from moalign.model.compute.dense import present, weighted_sums
+from moalign.model.compute.sparse import Sparse
+from moalign.model.compute.tensors import halved, tensor
 from moalign.model.features.edges import Edges
 from moalign.model.graph.sides import Side
 
 HOP_WEIGHTS = (0.5, 0.5)  # together, the surroundings weigh as much as an entity's own code
 LEAST_DEGREE = 0.1  # added to each, since some entities have no neighbour
-BLOCK = 50_000  # rows at a time, since a copy of them all can take gigabytes
+BLOCK = 4096  # rows at a time
 HUB_DAMPING = 0.25  # the power of its degree by which a neighbour says less
 
 
@@ -34,24 +39,48 @@ def anchor_codes(
     tails = np.concatenate([nodes[s][edges[s].neighbour] for s in Side])
     weights = np.concatenate(strength).astype(np.float32)
     damping = (np.bincount(heads, weights, count) + LEAST_DEGREE).astype(np.float32) ** -0.5
-    joined = scipy.sparse.csr_array((weights * damping[tails], (heads, tails)), (count, count))
+    joined = Sparse.of(heads, tails, weights * damping[tails], (count, count))
+    del heads, tails
 
-    spread = np.zeros((count, width), np.float32)
     rng = np.random.default_rng(seed)
-    spread[np.searchsorted(used, coded)] = unit(rng.standard_normal((len(coded), width), "f4"))
-    codes, content = spread.astype(np.float16), spread.copy()
-    parts = [slice(start, start + BLOCK) for start in range(0, count, BLOCK)]
-    for weight in HOP_WEIGHTS:
-        spread = joined @ spread
-        for rows in parts:
-            spread[rows] = unit(spread[rows])
-        mean = spread.sum(axis=0) / sum(sizes)
-        for rows in parts:
-            reached = spread[rows].any(axis=1, keepdims=True)
-            content[rows] += weight * unit(spread[rows] - mean * reached)
-    del spread
-    content = np.concatenate([unit(content[rows]).astype(np.float16) for rows in parts])
-    return [content[rows] for rows in nodes], [codes[rows] for rows in nodes]
+    drawn = (
+        rng.standard_normal((s.stop - s.start, width), "f4") for s in slices(len(coded), BLOCK)
+    )
+    codes = stacked(chain((halved(unit(block)) for block in drawn), [np.zeros((1, width), "f2")]))
+    code = np.full(count, -1, np.int32)  # by node: its row of the codes
+    code[np.searchsorted(used, coded)] = np.arange(len(coded))
+    hops = [_hop(replace(joined, columns=code[joined.columns]), codes, sum(sizes))]
+    while len(hops) < len(HOP_WEIGHTS):
+        hops.append(_hop(joined, hops[-1][0], sum(sizes)))
+
+    def content(rows: Ints) -> Floats:
+        total = tensor(codes[code[rows]]).numpy()
+        for weight, (spread, mean) in zip(HOP_WEIGHTS, hops, strict=True):
+            own = spread[rows]
+            total += weight * unit(tensor(own).numpy() - mean * present(own)[:, None])
+        return halved(unit(total))
+
+    return (
+        [_by_blocks(content, rows) for rows in nodes],
+        [_by_blocks(codes.__getitem__, code[rows]) for rows in nodes],
+    )
+
+
+def _hop(near: Sparse, vectors: Floats, entities: int) -> tuple[Floats, Floats]:
+    """By node, the direction of its neighbours' sum; and the mean of those over the `entities`."""
+    pile, total = Pile(), np.zeros(vectors.shape[1], np.float32)
+    for span in slices(len(near), BLOCK):
+        block = unit(weighted_sums(near.take(span), vectors))
+        total += block.sum(axis=0)
+        pile.add(halved(block))
+    release_pages()
+    return pile.array(), total / entities
+
+
+def _by_blocks(vectors: Callable[[Ints], Floats], rows: Ints) -> Floats:
+    whole = stacked(vectors(rows[span]) for span in slices(len(rows), BLOCK))
+    release_pages()
+    return whole
 
 
 def surroundings(edges: Edges, anchors: Ints, codes: Floats, entities: Ints) -> Floats:
@@ -60,18 +89,32 @@ def surroundings(edges: Edges, anchors: Ints, codes: Floats, entities: Ints) -> 
     Side by side are the codes one hop away, those two hops away, the entity's kind, and its
     neighbours' kinds. A kind is the mean code of the anchors that hold the same roles.
     """
-    degree, held = np.diff(edges.starts), edges.held.scipy()
+    degree, everyone = np.diff(edges.starts), np.arange(len(edges.starts) - 1)
     weights = (np.maximum(degree, 1) ** -HUB_DAMPING).astype(np.float32)[edges.neighbour]
-    near = scipy.sparse.csr_array((weights, edges.neighbour, edges.starts), (len(degree),) * 2)
-    own = np.zeros((len(degree), codes.shape[1]), np.float32)
-    own[anchors] = codes
-    content, kinds = unit(unit(near @ own) + own), unit(held @ unit(held.T @ own))
+    near = Sparse(edges.starts, edges.neighbour, weights, len(degree))
+    code = np.full(len(degree), -1, np.int32)  # by entity: its row of the codes
+    code[anchors] = np.arange(len(anchors))
+    by_role = halved(unit(edges.held.take(anchors).scipy().T @ codes))
+    codes = halved(np.pad(codes, ((0, 1), (0, 0))))
+    coded = replace(near, columns=code[near.columns])
+
+    def own(rows: Ints) -> Floats:
+        return tensor(codes[code[rows]]).numpy()
+
+    def nearby(rows: Ints) -> Floats:
+        return weighted_sums(coded.take(rows), codes)
+
+    content = _by_blocks(lambda rows: halved(unit(unit(nearby(rows)) + own(rows))), everyone)
+    kinds = _by_blocks(
+        lambda rows: halved(unit(weighted_sums(edges.held.take(rows), by_role))), everyone
+    )
 
     def vectors(rows: Ints) -> Floats:
-        around, code = near[rows], own[rows]
-        parts = [around @ own, around @ content, kinds[rows], around @ kinds]
+        around, echo = near.take(rows), own(rows)
+        parts = [nearby(rows), weighted_sums(around, content), tensor(kinds[rows]).numpy()]
+        parts.append(weighted_sums(around, kinds))
         # The echo of its own code would vouch for an anchor's link.
-        parts = [unit(part - code * (part * code).sum(axis=1, keepdims=True)) for part in parts]
-        return unit(np.concatenate(parts, axis=1)).astype(np.float16)
+        parts = [unit(part - echo * (part * echo).sum(axis=1, keepdims=True)) for part in parts]
+        return halved(unit(np.concatenate(parts, axis=1)))
 
-    return np.concatenate([*map(vectors, np.array_split(entities, len(entities) // BLOCK + 1))])
+    return _by_blocks(vectors, entities)

@@ -7,7 +7,8 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from moalign.model.compute.arrays import Floats, Ints, rows_of
+from moalign.index.disk import on_disk
+from moalign.model.compute.arrays import Floats, Ints, Rows, firsts, rows_of, unit
 from moalign.model.features.pretrained.cache import text_content
 from moalign.model.features.pretrained.card import ModelCard
 from moalign.model.graph.graph import Graph, rows_about
@@ -28,7 +29,19 @@ class Items:
         entity = table["entity"].to_numpy().astype(np.int64)
         return cls(entity, np.full(len(entity), -1), table["vector"].to_numpy())
 
-    def take(self, entities: Ints) -> "Items":
+    @classmethod
+    def none(cls, width: int) -> Self:
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, width), np.float32))
+
+    def means(self, entities: slice) -> Floats:
+        """Of length 1 and in half precision; zero for an entity without any."""
+        own = self.take(entities)
+        starts = firsts(own.entity)
+        means = np.zeros((entities.stop - entities.start, own.vectors.shape[1]), np.float16)
+        means[own.entity[starts]] = unit(np.add.reduceat(own.vectors, starts, dtype=np.float32))
+        return means
+
+    def take(self, entities: Rows) -> "Items":
         owner, rows = rows_of(self.entity, entities)
         return Items(owner, self.attribute[rows], self.vectors[rows])
 
@@ -44,7 +57,7 @@ class Content:
     def halved(self) -> Self:
         """In the precision that a bundle keeps."""
         items = {k: replace(v, vectors=v.vectors.astype(np.float16)) for k, v in self.items.items()}
-        return replace(self, items=items)
+        return replace(self, items=on_disk(items))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import polars as pl
 from moalign.model.compute.arrays import (
     Floats,
     Ints,
+    Rows,
     distinct,
     firsts,
     gathered,
@@ -118,7 +119,7 @@ class Edges:
             held=Sparse(offsets(holder, count), held.astype(np.int32), ones, len(roles)),
         )
 
-    def take(self, entities: Ints) -> "Edges":
+    def take(self, entities: Rows) -> "Edges":
         groups, starts = gathered(self.starts, entities)
         rows, role_starts = gathered(self.role_starts, groups)
         roles = role_starts, self.role[rows], self.fan[rows]

@@ -1,13 +1,16 @@
 """Everything about entities that does not depend on any link."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from moalign.model.compute.arrays import Floats, Ints, firsts, offsets, unit
+from moalign.index.disk import on_disk, release_pages, stacked
+from moalign.model.compute.arrays import Floats, Ints, Rows, offsets, slices, unit
 from moalign.model.compute.dense import present
+from moalign.model.compute.devices import release_memory
 from moalign.model.compute.sparse import Sparse
 from moalign.model.features.content import Content, Items
 from moalign.model.features.edges import Edges, Roles, both_ways
@@ -16,10 +19,11 @@ from moalign.model.features.fields.schema import Schema
 from moalign.model.features.fields.values import FieldValues
 from moalign.model.features.projection import Projection, shared_axes
 from moalign.model.features.signature import Signatures
-from moalign.model.features.spelling import Rarity
+from moalign.model.features.spelling import MOST_BITS, Rarity
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side, each_graph
 
+BLOCK = 2**14  # vectors at a time
 WIDTHS = {"meaning": 256, "picture": 448, "layout": 96}
 """The principal axes kept of each kind of vector."""
 
@@ -39,7 +43,7 @@ class Profiles:
     def __len__(self) -> int:
         return len(self.signature)
 
-    def take(self, entities: Ints) -> "Profiles":
+    def take(self, entities: Rows) -> "Profiles":
         """Some of them, numbered afresh."""
         items = {name: items.take(entities) for name, items in self.items.items()}
         return Profiles(
@@ -79,11 +83,8 @@ class Vocabulary:
 
     def profile(self, side: Side, graph: Graph, edges: Edges, content: Content) -> Profiles:
         """`graph` holds the entities' own facts; `edges` may point beyond it."""
-        columns = Columns.of(graph)
-        bags = {k: rarity.weigh(*columns.terms(k)) for k, rarity in self.rarity.items()}
-        return self._profile(
-            side, graph, edges, content, columns, bags, self.schema.read(side, graph)
-        )
+        columns = Columns.of(graph, {name: rarity.bits for name, rarity in self.rarity.items()})
+        return self._profile(side, graph, edges, content, columns, self.schema.read(side, graph))
 
     def _profile(
         self,
@@ -92,28 +93,29 @@ class Vocabulary:
         edges: Edges,
         content: Content,
         columns: Columns,
-        bags: dict[str, Sparse],
         fields: FieldValues,
     ) -> Profiles:
         signatures, count = self.signatures[side], len(graph)
+        bags = {k: rarity.weighed(columns.counts.pop(k)) for k, rarity in self.rarity.items()}
+        release_pages()
         facts = Facts(
             offsets(columns.entity, count),
             signatures.attribute_places[columns.attribute],
             columns.number,
-            bags["facts"],
+            bags.pop("facts"),
         )
-        bags = {name: bag for name, bag in bags.items() if name != "facts"}
-        items, vectors = {}, {}
+        items, vectors = dict[str, Items](), {}
         for name, axes in self.axes.items():
-            vectors[name] = np.zeros((count, axes[side].matrix.shape[1]), np.float16)
-            if raw := content.items.get(name):
-                items[name] = own = replace(raw, vectors=axes[side](unit(raw.vectors)))
-                starts = firsts(own.entity)
-                sums = np.add.reduceat(own.vectors, starts, dtype=np.float32)
-                vectors[name][own.entity[starts]] = unit(sums)
-        return Profiles(
-            edges, facts, fields, bags, vectors, signatures(graph, columns, edges), items
-        )
+            raw = content.items.get(name) or Items.none(len(axes[side].mean))
+            projected = stacked(
+                axes[side](unit(raw.vectors[s])) for s in slices(len(raw.entity), BLOCK)
+            )
+            own = replace(raw, vectors=projected)
+            vectors[name] = stacked(own.means(span) for span in slices(count, BLOCK))
+            items |= {name: own} if len(own.entity) else {}
+            release_pages()
+        signature = signatures(graph, columns, edges)
+        return on_disk(Profiles(edges, facts, fields, bags, vectors, signature, items))
 
 
 def profile_graphs(
@@ -125,40 +127,42 @@ def profile_graphs(
     """A value's rarity is among the entities `counted`, by side; None stands for all."""
     each = partial(each_graph, graphs)
     counted = counted[:1] if graphs[0] is graphs[1] else counted
-    roles = each(lambda s: Roles.of(graphs[s]))
-    edges = each(
-        lambda s: Edges.of(*both_ways(graphs[s], roles[s].places), len(graphs[s]), roles[s])
-    )
-    columns = each(lambda s: Columns.of(graphs[s]))
-    filled = {name: found for name in BAGS if (found := _bags(name, columns))}
-    left, right = (content.items for content in contents)
     schema, fields = Schema.of(graphs, counted)
+    release_memory()
+    roles = each(lambda s: on_disk(Roles.of(graphs[s])))
+    edges = each(
+        lambda s: on_disk(
+            Edges.of(*both_ways(graphs[s], roles[s].places), len(graphs[s]), roles[s])
+        )
+    )
+    release_memory()
+    columns = each(lambda s: Columns.of(graphs[s], dict.fromkeys(BAGS, MOST_BITS)))
+    rarity = _rarities(columns)
+    left, right = (content.items for content in contents)
     vocabulary = Vocabulary(
-        schema,
+        on_disk(schema),
         roles,
         each(lambda s: Signatures.of(graphs[s], columns[s], edges[s], len(roles[s]), seed)),
-        {name: rarity for name, (rarity, _) in filled.items()},
+        rarity,
         {
-            name: shared_axes(unit(left[name].vectors), unit(right[name].vectors), width)
+            name: shared_axes(left[name].vectors, right[name].vectors, width)
             for name, width in WIDTHS.items()
             if name in left and name in right
         },
     )
-    bags = [{name: sides[side] for name, (_, sides) in filled.items()} for side in Side]
+    release_memory()
     return vocabulary, each(
-        lambda s: vocabulary._profile(
-            s, graphs[s], edges[s], contents[s], columns[s], bags[s], fields[s]
-        )
+        lambda s: vocabulary._profile(s, graphs[s], edges[s], contents[s], columns[s], fields[s])
     )
 
 
-def _bags(name: str, columns: Sequence[Columns]) -> tuple[Rarity, Sequence[Sparse]] | None:
-    """One kind of bag, if both graphs fill it. Its terms take several times its own memory."""
-    each = partial(each_graph, columns)
-    terms = each(lambda s: columns[s].terms(name))
-    if name != "facts" and not all(len(own.row) for own, _ in terms):
-        return None
-    bits = Rarity.bits_for(sum(each(lambda s: terms[s][0].different)))
-    counts = each(lambda s: terms[s][0].counts(terms[s][1], bits))
-    rarity = Rarity.of(counts)
-    return rarity, each(lambda s: rarity.weighed(counts[s]))
+def _rarities(columns: Sequence[Columns]) -> dict[str, Rarity]:
+    """Of the bags that both graphs fill."""
+
+    def rarity(name: str) -> Rarity:
+        release_pages()
+        return on_disk(Rarity.of([side.counts[name] for side in columns]))
+
+    names = [k for k in BAGS if k == "facts" or all(len(c.counts[k].columns) for c in columns)]
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(names, pool.map(rarity, names), strict=True))

@@ -7,7 +7,8 @@ import scipy.sparse
 import torch
 from torch.nn import functional
 
-from moalign.model.compute.arrays import Floats
+from moalign.index.disk import stacked
+from moalign.model.compute.arrays import Floats, slices, unit
 from moalign.model.compute.tensors import product, tensor
 
 SAMPLE = 20_000  # rows that are plenty for a covariance
@@ -27,12 +28,13 @@ class Projection:
     def __call__(self, vectors: Floats) -> Floats:
         """In half precision."""
         mean, matrix = tensor(self.mean), tensor(self.matrix)
-        projected = torch.empty(len(vectors), matrix.shape[1], dtype=torch.float16)
-        for start in range(0, len(vectors), BLOCK):
-            rows = tensor(vectors[start : start + BLOCK])
+
+        def projected(span: slice) -> Floats:
+            rows = tensor(vectors[span])
             scaled = functional.normalize((rows - mean) @ matrix)
-            projected[start : start + BLOCK] = scaled * rows.any(1, keepdim=True)
-        return projected.numpy()
+            return (scaled * rows.any(1, keepdim=True)).half().numpy()
+
+        return stacked(map(projected, slices(len(vectors), BLOCK)))
 
 
 def _spectrum(rows: Floats) -> tuple[Floats, Floats]:
@@ -43,12 +45,12 @@ def _spectrum(rows: Floats) -> tuple[Floats, Floats]:
 
 
 def shared_axes(left: Floats, right: Floats, width: int) -> tuple[Projection, Projection]:
-    """Principal axes of two sets of vectors in one space.
+    """Principal axes of two sets of vectors in one space, each vector scaled to length 1.
 
     Each side is centred on its own mean, which removes its style or language. Sets too small for
     a mean of their own are barely moved.
     """
-    samples = [rows[:: len(rows) // SAMPLE + 1] for rows in (left, right)]
+    samples = [unit(rows[:: len(rows) // SAMPLE + 1]) for rows in (left, right)]
     means = [rows.sum(axis=0) / (len(rows) + PRIOR_ROWS) for rows in samples]
     centred = np.concatenate([rows - m for rows, m in zip(samples, means, strict=True)])
     # VGG16 leaves many columns at zero, which would only cost time.

@@ -5,8 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from moalign.model.compute.arrays import Floats, Ints, distinct, find
+from moalign.index.disk import stacked
+from moalign.model.compute.arrays import Floats, Ints, distinct, find, slices
 from moalign.model.compute.sparse import Sparse
+from moalign.model.compute.tensors import halved
 from moalign.model.features.edges import MOST_NAMES, Edges, codes, commonest
 from moalign.model.features.facts import Columns
 from moalign.model.features.projection import sparse_axes
@@ -14,6 +16,7 @@ from moalign.model.graph.graph import Graph
 
 WIDTH = 128  # axes that are kept of a graph's traits: further ones are mostly single relations
 KIND_WIDTH = 48  # and of those, the ones on which two graphs agree best
+BLOCK = 2**15  # entities at a time
 FEWEST_HOLDERS = 5  # of a text value, for it to count as a category
 GIVEN_TYPE_WEIGHT = 3.0  # a stated type says more than any one relation
 
@@ -39,8 +42,9 @@ class Signatures:
         return replace(unfitted, axes=sparse_axes(traits.scipy(), WIDTH, seed))
 
     def __call__(self, graph: Graph, columns: Columns, edges: Edges) -> Floats:
-        vectors: Floats = self._traits(graph, columns, edges).scipy() @ self.axes
-        return vectors.astype(np.float16)
+        traits = self._traits(graph, columns, edges)
+        blocks = map(traits.take, slices(len(traits), BLOCK))
+        return stacked(halved(block.scipy() @ self.axes) for block in blocks)
 
     def _traits(self, graph: Graph, columns: Columns, edges: Edges) -> Sparse:
         category = find(self.categories, columns.wordings)

@@ -20,7 +20,7 @@ from moalign.model.compute.arrays import (
     union,
     unpack,
 )
-from moalign.model.compute.sparse import Sparse
+from moalign.model.compute.sparse import Sparse, SparsePile
 
 FEWEST_BITS, MOST_BITS = 14, 23  # of a bucket's number: more text gets more buckets
 LONGEST_TEXT = 2000  # characters compared; what identifies an entity comes early
@@ -40,10 +40,6 @@ class Terms:
 
     def __add__(self, other: "Terms") -> "Terms":
         return Terms(np.r_[self.row, other.row], np.r_[self.hash, other.hash])
-
-    @property
-    def different(self) -> int:
-        return len(union([self.hash.view(np.int64)]))
 
     def into(self, rows: Ints) -> "Terms":
         """Move row i's terms to `rows[i]`, or drop them where that is -1."""
@@ -125,20 +121,35 @@ class Rarity:
 
     weights: Floats
 
-    @staticmethod
-    def bits_for(different_terms: int) -> int:
-        return min(max((8 * different_terms).bit_length(), FEWEST_BITS), MOST_BITS)
-
     @classmethod
     def of(cls, counts: Sequence[Sparse]) -> Self:
-        holders = sum(np.bincount(bag.columns, minlength=bag.width) for bag in counts)
+        """`counts` are both graphs', with MOST_BITS."""
+        terms = sum(len(union([union([b.columns]) for b in bag.blocks()])) for bag in counts)
+        bits = min(max((8 * terms).bit_length(), FEWEST_BITS), MOST_BITS)
+        holders = np.zeros(2**bits, np.int64)
+        for block in (block for bag in counts for block in bag.blocks()):
+            np.add.at(holders, _coarsened(block, bits).columns, 1)
         rows = sum(np.count_nonzero(np.diff(bag.starts)) for bag in counts)
         return cls((1 + np.log((1 + rows) / (1 + holders))).astype(np.float16))
 
-    def weigh(self, terms: Terms, height: int) -> Sparse:
-        return self.weighed(terms.counts(height, len(self.weights).bit_length() - 1))
+    @property
+    def bits(self) -> int:
+        return len(self.weights).bit_length() - 1
 
     def weighed(self, counts: Sparse) -> Sparse:
         """TF-IDF rows of length 1."""
-        weights = (1 + np.log(counts.weights)) * self.weights[counts.columns]
-        return replace(counts, weights=weights).unit()
+        pile = SparsePile(len(self.weights))
+        for block in (_coarsened(block, self.bits) for block in counts.blocks()):
+            weights = (1 + np.log(block.weights)) * self.weights[block.columns]
+            pile.add(replace(block, weights=weights).unit())
+        return pile.sparse()
+
+
+def _coarsened(counts: Sparse, bits: int) -> Sparse:
+    """In fewer buckets. Those that merge are neighbours, since a bucket is a hash's first bits."""
+    if counts.width == 2**bits:
+        return counts
+    buckets = counts.columns >> counts.width.bit_length() - 1 - bits
+    runs = firsts(pack(counts.rows, buckets))
+    starts, weights = np.searchsorted(runs, counts.starts), np.add.reduceat(counts.weights, runs)
+    return Sparse(starts, buckets[runs], weights, 2**bits)

@@ -14,7 +14,7 @@ from moalign.model.blocking.keys import Keys
 from moalign.model.comparison.comparer import Findings
 from moalign.model.comparison.hubness import with_hubness
 from moalign.model.comparison.names import FULLY
-from moalign.model.comparison.protocol import Pairs, View
+from moalign.model.comparison.protocol import View
 from moalign.model.comparison.wording import Wording
 from moalign.model.compute.arrays import Bools, Floats, Ints, pack, union, unpack
 from moalign.model.graph.graph import Graph
@@ -55,7 +55,7 @@ class Namesakes:
         found = [*blocker.by_terms(keys, Search(np.arange(len(is_fragment)), among, CANDIDATES))]
         if is_fragment.any():
             search = Search(np.flatnonzero(is_fragment), among, CANDIDATES)
-            found += blocker.by_vectors(keys, [search], "cpu")
+            found += blocker.by_vectors(keys, [search])
         mine, known = unpack(union([np.zeros(0, np.int64), *(pack(*pairs) for pairs in found)]))
         views, ends = oriented(side, view, matcher.views[side]), oriented(side, mine, known)
         alike = matcher.comparer.similarities(views, ends)
@@ -79,8 +79,7 @@ class Namesakes:
         """`rows` are the places in `direct` of the new entities with those partners."""
         comparer, ends = matcher.comparer, oriented(self.side, self.mine, self.known)
         views = oriented(self.side, self.view, matcher.views[self.side])
-        pairs = Pairs(views, ends, comparer.beliefs, comparer.similarities(views, ends))
-        return comparer.compare_through(direct, rows, pairs, words)
+        return comparer.compare_through(direct, rows, comparer.pairs(views, ends), words)
 
 
 def is_labelled(new: Newcomers, mine: Ints, graph: Graph, known: Ints) -> Bools:

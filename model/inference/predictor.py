@@ -179,7 +179,7 @@ class Predictor:
         keys, everyone = comparer.keys(side, view), np.arange(len(vectors))
         among = masks[side.other], self._open[side.other]
         searches = [Search(everyone, some, CANDIDATES) for some in among]
-        found = [*blocker.by_keys(keys, searches), *blocker.by_vectors(keys, searches, self.device)]
+        found = [*blocker.by_keys(keys, searches), *blocker.by_vectors(keys, searches)]
         links = None if self.version.pool else links  # its own graph is the one that is searched
         own = links and Namesakes.of(
             side, view, keys, matcher, self._blockers[side], masks[side], links

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from moalign.index.disk import on_disk
 from moalign.model.compute.arrays import Ints
 from moalign.model.errors import InputError, argument
 from moalign.model.graph.graph import Graph
@@ -183,8 +184,8 @@ def _read_source(path: Path, side: Side, options: ReadOptions) -> Source:
     valued = [name for name, how in graph.attributes.items() if how.is_value]
     unread = graph.facts.filter(pl.col("attribute").is_in(valued), pl.col("number").is_null())
     reading.report(path, "values among numbers or dates that stay text", unread["text"].sort())
-    graph = _limited_to_types(path, graph, reading)
-    return Source(graph, tuple(reading.notes), reading.hashes, reading.roles, reading.rows)
+    graph, rows = on_disk(_limited_to_types(path, graph, reading)), on_disk(reading.rows)
+    return Source(graph, tuple(reading.notes), reading.hashes, reading.roles, rows)
 
 
 def _read_file(path: Path, reading: Reading) -> Tables:

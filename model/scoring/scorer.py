@@ -35,6 +35,10 @@ class Scores:
     def __getitem__(self, rows: Ints | Bools) -> "Scores":
         return Scores(self.adapted[rows], self.ratio[rows], self.ceiling[rows])
 
+    def __setitem__(self, rows: Ints, some: "Scores") -> None:
+        for whole, part in zip(vars(self).values(), vars(some).values(), strict=True):
+            whole[rows] = part
+
     def beside(self, other: "Scores") -> "Scores":
         return Scores(
             *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))

@@ -1,13 +1,19 @@
 """The candidate pairs of one round: who asks the blocker, and among whom."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
-from moalign.model.blocking.blocker import Blocker, Found, Search
+from moalign.index.disk import release_pages
+from moalign.index.vectors import has_gpu
+from moalign.model.blocking.blocker import SEARCHED, Blocker, Search
 from moalign.model.blocking.keys import Keys
-from moalign.model.compute.arrays import Bools, Ints, maxima, pack, union
+from moalign.model.blocking.vectors import VectorSearch
+from moalign.model.compute.arrays import Bools, Floats, Ints, maxima, pack, union
+from moalign.model.compute.sparse import Sparse
+from moalign.model.compute.workers import Threads, blocks
 from moalign.model.graph.sides import Side, both, each_graph, oriented
 from moalign.model.training.blocks import Candidates, Context
 from moalign.model.training.decided import Decided
@@ -17,6 +23,9 @@ from moalign.model.training.task import Task
 KEYED, NEAREST = 8, 10  # candidates from each source, among all entities
 LOOSE_KEYED, LOOSE_NEAREST = 12, 20  # and among those that are still unsettled
 FEW_LOOSE, DEEPER = 10_000, 3  # so few can afford that many times more, in the last round
+FEW, FEW_AGAIN = 5, 2  # in their place on large graphs; the latter from a search that is repeated
+EXACT_PAIRS = 30_000_000  # a search of more pairs than this is faster by compressed codes
+BLOCK = 2**14  # entities that ask at a time
 SETTLED = 0.9  # an entity with so probable a partner rarely changes it
 
 
@@ -46,21 +55,51 @@ class BothWays:
         return cls(task, keys, each_graph(task.graphs, lambda s: Blocker.of(keys[s.other]))[::-1])
 
     def by_keys(self, *searches: tuple[Sequence[Bools], Sequence[Bools], int]) -> Ints:
-        def search(side: Side) -> list[Ints]:
-            own = [_search(side, *each) for each in searches]
-            return [
-                _packed(side, f) for f in self.blockers[side.other].by_keys(self.keys[side], own)
-            ]
-
-        return union([keys for side in each_graph(self.task.graphs, search) for keys in side])
-
-    def by_vectors(self, asking: Sequence[Bools], among: Sequence[Bools], k: int) -> Ints:
-        found = []
-        for side in self.task.nodes.sides:  # in turn, since FAISS takes every core
-            blocker, searches = self.blockers[side.other], [_search(side, asking, among, k)]
-            near = blocker.by_vectors(self.keys[side], searches, self.task.device, self.task.effort)
-            found += [_packed(side, pairs) for pairs in near]
+        found, workers = list[Ints](), self.task.workers
+        for side, (asking, among, k) in product(self.task.nodes.sides, searches):
+            keys, blocker = self.keys[side], Blocker(self.blockers[side.other].postings, {})
+            shared = side, blocker, keys.partners, among[side.other], k
+            own = replace(keys, partners=keys.partners.take(slice(0, 0)))  # they travel once
+            parts = ((some, own.take(some)) for some in self._blocks(asking[side]))
+            found += workers.map(_by_keys, shared, parts)
         return union(found)
+
+    def by_vectors(
+        self,
+        asking: Sequence[Bools],
+        among: Sequence[Bools],
+        k: int,
+        names: Sequence[str] = SEARCHED,
+    ) -> Ints:
+        found, task = list[Ints](), self.task
+        workers = Threads() if has_gpu(task.device) else task.workers  # such an index cannot travel
+        for side, name in product(task.nodes.sides, names):
+            if name in self.keys[side].vectors and asking[side].any():
+                mine, theirs = (self.keys[s].vectors[name] for s in (side, side.other))
+                few = int(asking[side].sum()) * int(among[side.other].sum()) <= EXACT_PAIRS
+                effort = task.effort or ("exact" if few else "bounded")
+                index = VectorSearch.of(theirs, among[side.other], task.device, effort)
+                parts = ((some, mine[some]) for some in self._blocks(asking[side]))
+                found += workers.map(_by_vectors, (side, index, k), parts)
+                release_pages()
+        return union(found)
+
+    def _blocks(self, asking: Bools) -> Iterator[Ints]:
+        entities = np.flatnonzero(asking)
+        return (entities[span] for span in blocks(len(entities), BLOCK, self.task.workers))
+
+
+def _by_keys(shared: tuple[Side, Blocker, Sparse, Bools, int], part: tuple[Ints, Keys]) -> Ints:
+    (side, blocker, partners, among, k), (asking, keys) = shared, part
+    search = Search(np.arange(len(asking)), among, k)
+    found = blocker.by_keys(replace(keys, partners=partners), [search])
+    return union([pack(*oriented(side, asking[mine], theirs)) for mine, theirs in found])
+
+
+def _by_vectors(shared: tuple[Side, VectorSearch, int], part: tuple[Ints, Floats]) -> Ints:
+    (side, index, k), (asking, vectors) = shared, part
+    mine, theirs = index.search(vectors, np.arange(len(asking)), k)
+    return pack(*oriented(side, asking[mine], theirs))
 
 
 def candidates(
@@ -78,6 +117,9 @@ def candidates(
     unsettled = [mask.copy() for mask in loose]
     for side in Side:
         unsettled[side][labels[:, side]] = True
+    if plan.thrifty:
+        found = union([pack(*kept.pairs), *_few(blocking, unsettled, loose, plan)])
+        return Candidates(*ends_of(task.allowed(found))), near
     asking = everyone if plan.wide else unsettled
     few = sum(map(np.count_nonzero, loose)) <= FEW_LOOSE
     depth = DEEPER if plan.loose == "deep" and few else 1
@@ -103,12 +145,22 @@ def candidates(
     return Candidates(*ends_of(task.allowed(found))), NearPairs(among_all, among_loose)
 
 
-def _search(side: Side, asking: Sequence[Bools], among: Sequence[Bools], k: int) -> Search:
-    return Search(np.flatnonzero(asking[side]), among[side.other], k)
-
-
-def _packed(side: Side, found: Found) -> Ints:
-    return pack(*oriented(side, *found))
+def _few(
+    blocking: BothWays, unsettled: Sequence[Bools], loose: Sequence[Bools], plan: Plan
+) -> Iterator[Ints]:
+    """Fewer from each source, and none that an earlier round has found and dropped."""
+    everyone = blocking.task.alignable
+    if plan.is_first:
+        yield blocking.by_keys((everyone, everyone, FEW))
+        yield blocking.by_vectors(everyone, everyone, FEW)
+        return
+    yield blocking.by_keys((unsettled, everyone, FEW_AGAIN), (loose, loose, FEW))
+    if plan.encodes:
+        yield blocking.by_vectors(unsettled, everyone, FEW, ["encoder"])
+    if plan.loose:
+        yield blocking.by_vectors(loose, loose, FEW, ["encoder"] if plan.encodes else SEARCHED)
+    if plan.ranks:  # so that a seed, too, has something to offer in its place
+        yield blocking.by_keys((everyone, everyone, FEW_AGAIN))
 
 
 def ends_of(keys: Ints) -> tuple[Ints, Ints]:

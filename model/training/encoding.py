@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from moalign.index.disk import Pile, release_pages
 from moalign.model.compute.adam import Adam
 from moalign.model.compute.arrays import Floats, Ints, top
 from moalign.model.compute.devices import release_memory
 from moalign.model.compute.progress import Progress
-from moalign.model.compute.tensors import mixed_precision
+from moalign.model.compute.tensors import halved, mixed_precision
 from moalign.model.compute.workers import blocks
 from moalign.model.encoder.encoder import Encoder, run, untrained
 from moalign.model.encoder.grounding import Grounding
@@ -24,6 +25,7 @@ from moalign.model.training.decided import Decided
 from moalign.model.training.task import Task
 
 BLOCK = 1500  # entities whose tokens are held at a time
+RELEASE_EVERY = 64  # blocks
 FIRST_SHARPNESS = 2.7  # its logarithm: the usual temperature of InfoNCE, 0.07. It is learned
 
 
@@ -48,6 +50,7 @@ def train_encoder(
         return Inputs(side, profiles, grounding, settings, device, codes)
 
     inputs = both(linked)
+    release_memory()
     codes = [] if settings.anchors else [inputs[s].learn_codes(grounding.content[s]) for s in Side]
     with torch.random.fork_rng(devices=[] if device == "cpu" else [torch.device(device)]):
         torch.manual_seed(settings.seed)
@@ -81,27 +84,22 @@ def _rivals(task: Task, links: Ints, near: Decided) -> Ints:
 
 def _encoded(task: Task, encoder: Encoder, side: Side, own: Floats) -> Floats:
     count, profiles = task.sizes[side], task.profiles[side]
-    vectors = np.empty((count, 2 * task.settings.width), np.float16)
-    spans = blocks(count, BLOCK, task.workers)
-    parts = (
-        (
-            profiles.take(np.arange(span.start, span.stop)),
-            own[span] if task.settings.anchors else None,
-        )
-        for span in spans
-    )
+    spans, vectors = blocks(count, BLOCK, task.workers), Pile()
+    parts = ((profiles.take(span), own[span] if task.settings.anchors else None) for span in spans)
     found = task.workers.map(_encode, (encoder, side, task.workers.name_of(task.device)), parts)
-    for span, block in zip(spans, found, strict=True):
-        vectors[span] = block
+    for number, (span, block) in enumerate(zip(spans, found, strict=True), 1):
+        vectors.add(block)
+        if number % RELEASE_EVERY == 0:
+            release_pages()
         task.progress(
             "Encoding" if task.is_pooled else f"Encoding the {side} graph", span.stop, count
         )
-    return vectors
+    return vectors.array()
 
 
 def _encode(shared: tuple[Encoder, Side, str], part: tuple[Profiles, Floats | None]) -> Floats:
     (encoder, side, device), (profiles, own) = shared, part
-    return encoder(side, profiles, device, own)
+    return halved(encoder(side, profiles, device, own))
 
 
 def _fit(

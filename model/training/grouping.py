@@ -47,7 +47,7 @@ def first_groups(task: Task, guesses: Ints | None) -> State:
 def regroup(task: Task, state: State, plan: Plan) -> State:
     assert state.context and state.groups
     found, near = _candidates(task, state, plan)
-    found = state.context.with_similarities(found, task.workers)
+    found = state.context.with_similarities(found)
     pairs, before = task.nodes.of(*found.pairs), state.groups
     if plan.is_first:  # or an entity's copies would all pass for close strangers
         plain = state.context.comparer[Fields].plain_log_odds(state.context.views, found.pairs)
@@ -128,7 +128,7 @@ def _scored(task: Task, state: State, context: Context, found: Candidates, plan:
         state = _taught(task, state, context, found, plan)
     assert state.scorer and state.groups
     nobody = Holdout(task.seeds[:0], task.sizes, ())
-    scores = context.score(found, np.arange(len(found)), state.scorer, nobody, task.workers).scores
+    scores = context.score(found, np.arange(len(found)), state.scorer, nobody).scores
     shift = 0.0
     if not state.is_adapted:
         shift = _prior(task, found, scores)
@@ -144,7 +144,7 @@ def _taught(task: Task, state: State, context: Context, found: Candidates, plan:
     assert state.groups
     device, seed = task.device, task.settings.seed
     rows, is_same, weights = _labels(task, state, found)
-    features, matrix, ceiling = context.features(found[rows], task.workers)
+    features, matrix, ceiling = context.features(found[rows])
     scorer = extended(None, task.general, features, matrix, seed)
     counted = np.concatenate([task.counted[side] for side in task.nodes.sides])
     merges = counted.sum() - len(np.unique(state.groups.label[counted]))

@@ -7,6 +7,7 @@ import numpy as np
 
 from moalign.model.comparison.comparer import Comparer
 from moalign.model.compute.arrays import Bools, Floats, Ints
+from moalign.model.compute.devices import release_memory
 from moalign.model.encoder.encoder import Encoder
 from moalign.model.graph.beliefs import FAINTEST, Beliefs
 from moalign.model.graph.sides import both
@@ -77,6 +78,7 @@ class State:
 
 def learn(task: Task, state: State, plan: Plan) -> State:
     """Take in the links so far."""
+    release_memory()
     beliefs, before = _beliefs(task, state), state.context
     links = len(beliefs.confident())
     if before and not plan.hubness and abs(links - state.fitted_to) <= NEWS * links:
@@ -90,7 +92,7 @@ def learn(task: Task, state: State, plan: Plan) -> State:
             lambda s: comparer.view(s, task.profiles[s], before.views[s] if before else None)
         )
         state = replace(state, fitted_to=links)
-    return replace(state, context=Context(comparer, views, task.device))
+    return replace(state, context=Context(comparer, views, task))
 
 
 def decide(task: Task, state: State, labels: Ints, plan: Plan) -> State:
@@ -100,8 +102,9 @@ def decide(task: Task, state: State, labels: Ints, plan: Plan) -> State:
     found, near = candidates(
         BothWays.of(task, context), state.near, state.decided, open, labels, plan
     )
+    release_memory()
     if plan.hubness:
-        found = context.with_similarities(found, task.workers)
+        found = context.with_similarities(found)
         context = context.measured(found)
     holdout = Holdout(labels, task.sizes, duplicates.single)
     usable = open[0][found.left] & open[1][found.right]
@@ -109,6 +112,7 @@ def decide(task: Task, state: State, labels: Ints, plan: Plan) -> State:
         needed = usable | holdout.asks(found.pairs)
         found, usable = found[needed], usable[needed]
     pairs = found.pairs
+    release_memory()
     if not len(labels) and (plan.teaches or not state.is_adapted):
         state = replace(state, scorer=None, is_adapted=False)
     scorer, scores = _scored(task, state, context, found, holdout, usable)
@@ -195,7 +199,7 @@ def _scored(
     asked: Ints = np.flatnonzero(is_asked)
     rest: Ints = np.flatnonzero(~is_asked).astype(np.int32)
     taught, sizes = found[asked], [int(mask.sum()) for mask in state.open(task)]
-    features, matrix, ceiling = context.features(taught, task.workers)
+    features, matrix, ceiling = context.features(taught)
     before = state.scorer if state.is_adapted else None
     scorer = extended(before, task.general, features, matrix, seed)
     others = np.maximum(np.array(sizes) - len(holdout.links), 1)
@@ -215,11 +219,9 @@ def _scored(
             scorer, matrix, own(scorer), questions, shares, FIRST_STEPS, device, seed, judged
         )
 
-    scored = context.score(found, rest, scorer, holdout, task.workers)
-    scores = Scores(*(np.empty(len(found), part.dtype) for part in vars(scored.scores).values()))
-    for rows, some in ((rest, scored.scores), (asked, own(scorer))):
-        for whole, part in zip(vars(scores).values(), vars(some).values(), strict=True):
-            whole[rows] = part
+    scored = context.score(found, rest, scorer, holdout)
+    scores = scored.scores
+    scores[asked] = own(scorer)
     if len(asked):
         free = Assignment.of(*found.pairs, scores.log_odds(), usable, duplicates).free
         questions = holdout.questions(taught.pairs, [side[asked] for side in free])
@@ -236,6 +238,6 @@ def _trust(task: Task, context: Context, scorer: Scorer, holdout: Holdout) -> Fl
     seeds, trust = task.seeds[~task.certain], np.ones(len(task.seeds))
     pairs = np.concatenate([seeds, label_noise.shuffled(seeds, task.settings.seed)])
     found, everyone = Candidates(pairs[:, 0], pairs[:, 1]), np.arange(len(pairs))
-    scores = context.score(found, everyone, scorer, holdout, task.workers).scores.log_odds()
+    scores = context.score(found, everyone, scorer, holdout).scores.log_odds()
     trust[~task.certain] = label_noise.trust(scores[: len(seeds)], scores[len(seeds) :])
     return trust

@@ -8,6 +8,7 @@ from types import MappingProxyType
 import numpy as np
 import polars as pl
 
+from moalign.index.disk import on_disk
 from moalign.model.blocking.blocker import Blocker
 from moalign.model.compute.arrays import Ints
 from moalign.model.compute.devices import choose_device, release_memory
@@ -71,7 +72,9 @@ def train(
 
     sources = choose_sources(graphs, settings, device)
     embedder = Embedder(sources, device)
-    contents = [embedder(graph, progress, cluster=cluster) for graph in graphs[: 1 if pool else 2]]
+    contents = [
+        on_disk(embedder(graph, progress, cluster=cluster)) for graph in graphs[: 1 if pool else 2]
+    ]
     contents *= 2 if pool else 1
     task = task_of(graphs, contents, settings, device, pool).given(
         seeds, *(no_pairs() if pairs is None else pairs for pairs in (certain, forbidden))

@@ -16,6 +16,6 @@ def judged(task: Task, context: Context, scorer: Scorer) -> Judged | None:
     same, different = (own[:: len(own) // MOST + 1] for own in keys)
     if not len(pairs := np.sort(np.r_[same, different])):
         return None
-    _, matrix, ceiling = context.features(Candidates(*narrow(*unpack(pairs))), task.workers)
+    _, matrix, ceiling = context.features(Candidates(*narrow(*unpack(pairs))))
     ratio = scorer.ratios(matrix, task.device)
     return Judged(matrix, Scores(ratio, ratio, ceiling), np.isin(pairs, same))

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from moalign.index.disk import on_disk
 from moalign.model.compute.arrays import Floats, Ints, distinct, find, firsts, offsets, owners
 from moalign.model.features.fields.pairing import Field, paired_fields
 from moalign.model.features.fields.tokens import Part
@@ -53,7 +54,7 @@ class Schema:
     ) -> tuple[Self, tuple[FieldValues, ...]]:
         """`counted` are the entities that the statistics are of, by side; None for all."""
         fields, kinds = paired_fields(graphs)
-        read = each_graph(graphs, lambda s: FieldValues.of(graphs[s], s, fields, kinds[s]))
+        read = each_graph(graphs, lambda s: on_disk(FieldValues.of(graphs[s], s, fields, kinds[s])))
         raw = [v if some is None else v.take(some) for v, some in zip(read, counted, strict=False)]
         fillers = np.unique(np.concatenate([_fillers(fields, side) for side in raw]))
         raw = [_without(side, fillers) for side in raw]

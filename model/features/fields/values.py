@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from moalign.model.compute.arrays import Floats, Ints, gathered, offsets, owners
+from moalign.model.compute.arrays import Floats, Ints, Rows, gathered, offsets, owners
 from moalign.model.features.fields.pairing import Field
 from moalign.model.features.fields.readings import Facts, Value, readings
 from moalign.model.features.fields.tokens import Part, Token, consonants, tokens_of
@@ -114,7 +114,7 @@ class FieldValues:
             lexicon=Lexicon.of(list(numbered)),
         )
 
-    def rows(self, rows: Ints, starts: Ints) -> "FieldValues":
+    def rows(self, rows: Rows, starts: Ints) -> "FieldValues":
         """Only these, which `starts` divides among the entities."""
         entries, token_starts = gathered(self.token_starts, rows)
         names = ("field", "facts", "key", "spelling", "holders", "numbers")
@@ -122,7 +122,7 @@ class FieldValues:
         tokens = self.tokens[entries]
         return replace(self, starts=starts, token_starts=token_starts, tokens=tokens, **columns)
 
-    def take(self, entities: Ints) -> "FieldValues":
+    def take(self, entities: Rows) -> "FieldValues":
         return self.rows(*gathered(self.starts, entities))
 
 

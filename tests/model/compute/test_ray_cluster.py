@@ -53,6 +53,9 @@ class Watched:
     def name_of(self, device):
         return self.cluster.name_of(device)
 
+    def share(self, value):
+        return self.cluster.share(value)
+
     def map(self, work, shared, parts):
         marker = self.marker
 
