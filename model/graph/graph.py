@@ -115,6 +115,12 @@ class Graph:
         return name_parts(self.attributes)
 
     @cached_property
+    def degrees(self) -> Ints:
+        return np.bincount(
+            self.edges.select("head", "tail").to_numpy().ravel(), minlength=len(self)
+        )
+
+    @cached_property
     def edges_by_tail(self) -> pl.DataFrame:
         return self.edges.sort("tail", "relation", "head").rechunk()
 

@@ -104,7 +104,7 @@ class Predictor:
         return keys
 
     def ranks(self, pairs: Ints, among: Bools | None = None) -> Ints:
-        """The exact rank of each pair's right entity, among all that can be linked or `among`."""
+        """The rank of each pair's right entity, among all that can be linked or `among`."""
         version = self.version
         seeded = np.isin(np.arange(len(version.graphs[1])), version.seeds[:, 1])
         among = version.alignable[1] if among is None else among & version.alignable[1]

@@ -13,7 +13,7 @@ import polars as pl
 
 from moalign.index.bundle import checkpoint_path, journal_path
 from moalign.index.journal import Change, Journal, OvertakenError
-from moalign.model.compute.arrays import Floats
+from moalign.model.compute.arrays import Bools, Floats
 from moalign.model.errors import InputError
 from moalign.model.features.pretrained.decoding import UnreadableError, decode, thumbnail
 from moalign.model.graph.beliefs import LIKELY
@@ -30,6 +30,7 @@ from moalign.model.live.changes import (
 )
 from moalign.model.live.clustered import ClusteredOverlay
 from moalign.model.live.errors import NotFoundError
+from moalign.model.live.fingerprints import hashed
 from moalign.model.live.joined import joined, with_clusters
 from moalign.model.live.ledger import Ledger
 from moalign.model.live.model import Model
@@ -72,6 +73,8 @@ REPLAY_BATCH = 2048  # changes for each copy of the overlay
 CHECKPOINT_CHANGES = 100  # so many are replayed in a fraction of a second
 ATTEMPTS = 50  # of a write, while others get in between its check and its commit
 SUGGESTIONS = 5  # that fit in a message
+LEAST_DOUBT = 0.005  # a pair that is less likely to be wrong is not worth a verdict
+FEWEST_DOUBTFUL = 20_000  # left entities that are offered for review in any case
 MOST_NAMESAKES = 50  # no reply lists more candidates
 
 
@@ -396,10 +399,20 @@ class Aligner:
         found = clusters.links(live) if is_clustered and not top else tables.links(live, top)
         return found.filter(pl.col("probability") >= (min_probability or 0))
 
-    def trained_links(self) -> pl.DataFrame:
-        """As training left them."""
+    def doubtful_links(self, top: int) -> pl.DataFrame:
+        """As `links`. A large graph leaves out the left entities that training was sure of."""
+        return tables.links(self._live, top, self._doubtful)
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        """The links that training found, in an order that is random, and the same for everyone."""
         live = as_trained(self._live.trained)
-        return clusters.links(live) if any(self.version.duplicates) else tables.links(live, None)
+        links = clusters.links(live) if any(self.version.duplicates) else tables.links(live, None)
+        links = links.filter(source="model")
+        order = links.select(
+            pl.struct("left_id", "right_id").hash(int(hashed(self.version.id), 16))
+        )
+        return links[order.to_series().arg_sort()]
 
     def clusters(self, min_probability: float | None = None) -> pl.DataFrame:
         """A row for each entity, the largest clusters first."""
@@ -463,6 +476,10 @@ class Aligner:
                         raise
         self.refresh()
         return written
+
+    @cached_property
+    def _doubtful(self) -> Bools:
+        return self.version.ranking.in_doubt(LEAST_DOUBT, FEWEST_DOUBTFUL)
 
     @cached_property
     def _finder(self) -> Finder:

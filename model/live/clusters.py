@@ -1,6 +1,6 @@
 """Clusters as they stand now, under their ids: one entity's, or all in a table."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import polars as pl
@@ -40,8 +40,11 @@ def _id_of(live: Overlay, members: dict[Key, float]) -> int:
     return int(named(labels, keys, np.array([*map(trained.cluster, keys)]))[0])
 
 
-def memberships(live: Overlay) -> pl.DataFrame:
-    """`side`, `id`, `cluster`, `probability` and `label` of each entity that can have a match."""
+def memberships(live: Overlay, wanted: Collection[Key] | None = None) -> pl.DataFrame:
+    """`side`, `id`, `cluster`, `probability` and `label` of each entity that can have a match.
+
+    Others than those `wanted` may be left out.
+    """
     version, parts = live.trained.version, []
     moved = pl.DataFrame(list(_moved(live)), schema=_MOVED | {"label": pl.String}, orient="row")
     for side in version.nodes.sides:
@@ -55,6 +58,9 @@ def memberships(live: Overlay) -> pl.DataFrame:
         )
         kept = tables.unchanged(live, side)
         neighbours = entities["id"].filter(kept & ~version.alignable[side])
+        if wanted is not None:
+            numbers = version.graphs[side].numbers(id for its, id in wanted if its is side)
+            kept &= np.isin(np.arange(len(kept)), numbers)
         parts.append(trained.filter(kept & version.alignable[side]).join(own, on="id", how="anti"))
         parts.append(own.filter(~pl.col("id").is_in(neighbours.implode())))
     return pl.concat(parts)

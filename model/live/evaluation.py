@@ -98,7 +98,7 @@ def _true_clusters(live: Overlay, ends: Sequence[tuple[Key, Key]]) -> pl.DataFra
     true = components(np.array([(number[a], number[b]) for a, b in ends]), len(number))
     named = pl.DataFrame([*number], schema={"side": pl.Int8, "id": pl.String}, orient="row")
     found = named.join(
-        clusters.memberships(live), on=["side", "id"], how="left", maintain_order="left"
+        clusters.memberships(live, number), on=["side", "id"], how="left", maintain_order="left"
     )
     alone = -pl.int_range(pl.len()) - 1  # one that is only a neighbour
     return found.select("side", "id", pl.col("cluster").fill_null(alone), true=pl.Series(true))
@@ -148,13 +148,22 @@ def _link_scores(live: Overlay, truth: Sequence[Pair]) -> tuple[LinkScores, Link
     """Over every unseeded left entity, and over only the claims that the pairs can judge."""
     left, right = pl.col("left_id"), pl.col("right_id")
     known = pl.DataFrame(truth, schema=["left_id", "right_id"], orient="row")
-    seeded = [a for a, b in live.trained.seeds if ends_of((a, b)) not in live.withdrawn]
+    seeded = live.trained.seed_ids.join(_withdrawn(live), on=known.columns, how="anti")["left_id"]
     best = (
         tables.links(live, top=1)
-        .filter(~left.is_in(seeded), pl.col("source").ne_missing("decision"))
+        .filter(~left.is_in(seeded.implode()), pl.col("source").ne_missing("decision"))
         .join(known.with_columns(correct=True), on=known.columns, how="left")
         .with_columns(pl.col("correct").fill_null(False))
     )
     judged = left.is_in(known["left_id"].implode())
     judged |= right.is_in(known["right_id"].implode())
     return _scored(best, len(truth)), _scored(best.filter(judged), len(truth))
+
+
+def _withdrawn(live: Overlay) -> pl.DataFrame:
+    pairs = [
+        (one[1], other[1])
+        for one, other in live.withdrawn
+        if (one, other) == ends_of((one[1], other[1]))
+    ]
+    return pl.DataFrame(pairs, {"left_id": pl.String, "right_id": pl.String}, orient="row")

@@ -11,7 +11,6 @@ from moalign.index.journal import JournalError
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side
 from moalign.model.live.aligner import Aligner
-from moalign.model.live.fingerprints import hashed
 from moalign.model.live.results import Audit, Question, Queue, Reason
 from moalign.model.training.estimates import wilson
 
@@ -29,7 +28,7 @@ def queue(aligner: Aligner, limit: int, by: str | None = None) -> Queue:
     doubts, best, sample = (
         _doubted_seeds(aligner, verdicts),
         _by_usefulness(aligner),
-        _sample(aligner),
+        aligner.sample,
     )
     sides = ("left", "left") if aligner.version.pool else ("left", "right")
     pairs: list[Question] = []
@@ -65,7 +64,7 @@ def queue(aligner: Aligner, limit: int, by: str | None = None) -> Queue:
 
 
 def audit(aligner: Aligner) -> Audit:
-    return _audit(_sample(aligner), _verdicts(aligner))
+    return _audit(aligner.sample, _verdicts(aligner))
 
 
 def open_pairs(aligner: Aligner) -> pl.DataFrame:
@@ -97,20 +96,13 @@ def settled_beside(pairs: pl.DataFrame, sides: Sequence[Side]) -> pl.Series:
 
 
 def _by_usefulness(aligner: Aligner) -> pl.DataFrame:
-    pairs = aligner.links(top=RIVALS).filter(pl.col("source").fill_null("model") == "model")
+    pairs = aligner.doubtful_links(RIVALS).filter(pl.col("source").fill_null("model") == "model")
     pairs = pairs.filter(pl.col("probability") > 0)
     left, right = aligner.version.graphs
     degree = np.minimum(_degrees(left, pairs["left_id"]), _degrees(right, pairs["right_id"]))
     use = usefulness(pairs["probability"], pairs["accepted"], pl.Series(degree))
     use += settled_beside(pairs, aligner.version.duplicates.single)
     return pairs.with_columns(use=use).sort("use", "left_id", descending=[True, False])
-
-
-def _sample(aligner: Aligner) -> pl.DataFrame:
-    """The links that training found, in an order that is random, and the same for everyone."""
-    links = aligner.trained_links().filter(source="model")
-    order = links.select(pl.struct("left_id", "right_id").hash(int(hashed(aligner.version.id), 16)))
-    return links[order.to_series().arg_sort()]
 
 
 def _audit(sample: pl.DataFrame, verdicts: dict[tuple[str, str], str]) -> Audit:
@@ -154,6 +146,6 @@ def _doubted_seeds(aligner: Aligner, verdicts: dict[tuple[str, str], str]) -> li
 
 
 def _degrees(graph: Graph, ids: pl.Series) -> pl.Series:
-    ends = graph.edges.select("head", "tail").to_numpy().ravel()
-    # An entity added since training has number -1, which lands on the spare count of zero.
-    return pl.Series(np.bincount(ends, minlength=len(graph) + 1)[graph.numbers(ids)])
+    """An entity added since training has none."""
+    numbers = graph.numbers(ids.to_list())
+    return pl.Series(graph.degrees[numbers] * (numbers >= 0))

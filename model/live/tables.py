@@ -8,16 +8,20 @@ import polars as pl
 from moalign.model.compute.arrays import Bools, Floats, Ints, spans
 from moalign.model.encoder.vectors import embeddings as embeddings_of
 from moalign.model.graph.sides import Side
+from moalign.model.live.changes import Key
 from moalign.model.live.overlay import Overlay
 
 PULL = 0.5  # more finds no more partners, and less of the entity itself is left
 _NAMES = {"id": pl.String, "label": pl.String}
 
 
-def links(live: Overlay, top: int | None) -> pl.DataFrame:
-    """The accepted links, or each left entity's `top` candidates in order."""
+def links(live: Overlay, top: int | None, among: Bools | None = None) -> pl.DataFrame:
+    """The accepted links, or each left entity's `top` candidates in order.
+
+    Of the left entities that are as training left them, only those `among` count.
+    """
     touched = [id for side, id in list(live.touched) if side is Side.LEFT]
-    trained = _trained_links(live, top).filter(~pl.col("left_id").is_in(touched))
+    trained = _trained_links(live, top, touched, among)
     rows, most_links = [], None if live.trained.version.duplicates.right else 1
     for key in ((Side.LEFT, id) for id in sorted(touched)):
         if not live.exists(key) or (top is None and live.partner(key) is None):
@@ -26,36 +30,41 @@ def links(live: Overlay, top: int | None) -> pl.DataFrame:
             other = live.opposite(Side.LEFT), id
             source = live.source_of(key, other) if live.together(key, other) else None
             labels = live.label(key), live.label(other)
-            if top or source:
+            is_wanted = source == "decision" or not any(_is_anchor(live, e) for e in (key, other))
+            if (top or source) and is_wanted:
                 rows.append(
                     (key[1], id, score.probability, *labels, score.similarity, bool(source), source)
                 )
-    found = pl.concat([trained, pl.DataFrame(rows, schema=trained.schema, orient="row")])
-    wanted = ~_is_only_neighbour(live, Side.LEFT) & ~_is_only_neighbour(live, Side.RIGHT)
-    return found.filter(wanted | pl.col("source").eq_missing("decision"))
+    return pl.concat([trained, pl.DataFrame(rows, schema=trained.schema, orient="row")])
 
 
-def _is_only_neighbour(live: Overlay, side: Side) -> pl.Expr:
+def _is_anchor(live: Overlay, key: Key) -> bool:
     """An entity of a type that was not asked for can be an anchor, but is no result."""
-    entities = live.trained.version.graphs[side].entities
-    ids = entities.filter(unchanged(live, side) & ~entities["alignable"].to_numpy())["id"]
-    return pl.col(f"{side!s}_id").is_in(ids.implode())
+    number = None if key in live.changed else live.trained.number(key)
+    return number is not None and not live.trained.version.alignable[key[0]][number]
 
 
-def _trained_links(live: Overlay, top: int | None) -> pl.DataFrame:
+def _trained_links(
+    live: Overlay, top: int | None, touched: list[str], among: Bools | None
+) -> pl.DataFrame:
     version = live.trained.version
     ranking, (left, right) = version.ranking, (graph.entities for graph in version.graphs)
+    wanted = [version.alignable[side] | ~unchanged(live, side) for side in Side]
+    numbers = version.graphs[Side.LEFT].numbers(touched)
+    wanted[Side.LEFT][numbers[numbers >= 0]] = False
+    wanted[Side.LEFT] &= True if among is None else among
     if top is None:
         rows: Ints = np.flatnonzero(ranking.accepted)
     else:
-        starts = ranking.starts[Side.LEFT]
-        rows = spans(starts[:-1], np.minimum(starts[1:], starts[:-1] + min(top, len(right))))[1]
-    lefts, rights = ranking.left[rows], ranking.right[rows]
-    seeds = version.seeds.astype(np.int64)
-    codes = pl.Series(lefts.astype(np.int64) * len(right) + rights)
-    seeds = np.r_[seeds, seeds[:, ::-1]] if version.pool else seeds
-    is_seed = codes.is_in(pl.Series(seeds[:, 0] * len(right) + seeds[:, 1]).implode())
-    source = pl.when(is_seed).then(pl.lit("seed")).otherwise(pl.lit("model"))
+        entities, starts = np.flatnonzero(wanted[Side.LEFT]), ranking.starts[Side.LEFT]
+        first = starts[entities]
+        rows = spans(first, np.minimum(starts[entities + 1], first + min(top, len(right))))[1]
+    rows = rows[wanted[Side.LEFT][ranking.left[rows]] & wanted[Side.RIGHT][ranking.right[rows]]]
+    lefts, rights = (
+        pl.Series(ends[rows], dtype=pl.UInt32) for ends in (ranking.left, ranking.right)
+    )
+    accepted = ranking.accepted[rows]
+    sources = pl.Series(accepted.astype(np.uint32) + live.trained.is_seed[rows])
     return pl.DataFrame(
         {
             "left_id": left["id"].gather(lefts),
@@ -64,9 +73,10 @@ def _trained_links(live: Overlay, top: int | None) -> pl.DataFrame:
             "left_label": left["label"].gather(lefts),
             "right_label": right["label"].gather(rights),
             "similarity": ranking.similarity[rows],
-            "accepted": ranking.accepted[rows],
+            "accepted": accepted,
+            "source": pl.Series([None, "model", "seed"]).gather(sources),
         }
-    ).with_columns(source=pl.when("accepted").then(source))
+    )
 
 
 def unchanged(live: Overlay, side: Side) -> Bools:
@@ -86,14 +96,14 @@ def added(live: Overlay, side: Side) -> pl.DataFrame:
 
 def unmatched(live: Overlay, side: Side) -> pl.DataFrame:
     """`id` and `label` of the entities that could have a partner, and have none."""
-    graph, maybe = live.trained.version.graphs[side], live.trained.partners[side] < 0
-    relinked = graph.numbers(id for own, id in list(live.moved()) if own is side)
-    maybe[relinked[relinked >= 0]] = True
-    entities = graph.entities.filter(maybe & unchanged(live, side))
-    names = pl.concat([entities.filter("alignable").select(*_NAMES), added(live, side)])
-    return names.filter(
-        pl.Series([live.partner((side, id)) is None for id in names["id"]], dtype=pl.Boolean)
-    )
+    graph, alone = live.trained.version.graphs[side], live.trained.partners[side] < 0
+    for key in list(live.moved()):
+        if key[0] is side and (number := live.trained.number(key)) is not None:
+            alone[number] = live.partner(key) is None
+    alone &= unchanged(live, side) & live.trained.version.alignable[side]
+    newer = added(live, side)
+    is_alone = pl.Series([live.partner((side, id)) is None for id in newer["id"]], dtype=pl.Boolean)
+    return pl.concat([graph.entities.select(*_NAMES).filter(alone), newer.filter(is_alone)])
 
 
 def embeddings(live: Overlay, side: Side) -> tuple[pl.DataFrame, Callable[[Ints], Floats]]:

@@ -5,7 +5,9 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
+from moalign.model.compute.arrays import Bools, find, pack
 from moalign.model.graph.sides import Side
 from moalign.model.live.changes import Key, Pair
 from moalign.model.live.model import Model
@@ -48,10 +50,23 @@ class Trained:
 
     @cached_property
     def seeds(self) -> frozenset[Pair]:
-        ids = self.ids
-        return frozenset(
-            (ids[0][left], ids[1][right]) for left, right in self.version.seeds.tolist()
+        return frozenset(self.seed_ids.iter_rows())
+
+    @cached_property
+    def seed_ids(self) -> pl.DataFrame:
+        graphs, seeds = self.version.graphs, self.version.seeds
+        return pl.DataFrame({f"{s}_id": graphs[s].entities["id"].gather(seeds[:, s]) for s in Side})
+
+    @cached_property
+    def is_seed(self) -> Bools:
+        """By row of the ranking: it is a link, and was given."""
+        ranking, seeds = self.version.ranking, self.version.seeds
+        seeds = np.r_[seeds, seeds[:, ::-1]] if self.version.pool else seeds
+        rows, is_seed = np.flatnonzero(ranking.accepted), np.zeros(len(ranking.accepted), bool)
+        is_seed[rows] = (
+            find(np.sort(pack(*seeds.T)), pack(ranking.left[rows], ranking.right[rows])) >= 0
         )
+        return is_seed
 
     @cached_property
     def seeded(self) -> frozenset[Key]:

@@ -6,12 +6,25 @@ from typing import Self
 
 import numpy as np
 
-from moalign.model.compute.arrays import Bools, Floats, Ints, narrow, offsets, sorted_by, spans, top
+from moalign.model.compute.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    find,
+    maxima,
+    narrow,
+    offsets,
+    sorted_by,
+    spans,
+    top,
+)
 from moalign.model.compute.dense import dense_dots
 from moalign.model.graph.sides import Side
 
 MOST_CANDIDATES = 50  # kept for each entity: hardly a true partner ranks lower
 QUERIES, VECTORS = 2048, 2048  # compared at a time
+MOST_EXACT, SAMPLE = 100_000, 8192  # entities
+FEWEST_AHEAD = 16  # in the sample: fewer would give a rank only to within a quarter or worse
 LAST = 4  # off a cosine, which puts it below all others
 
 
@@ -73,11 +86,24 @@ class Ranking:
         partners[ends[side]] = ends[side.other]
         return partners
 
+    def in_doubt(self, least: float, fewest: int) -> Bools:
+        """By left entity: a pair of its has that chance of being wrong, or wants its partner.
+
+        At least the `fewest` that are most in doubt are named.
+        """
+        wrong = np.abs(self.accepted - self.probability)
+        doubt = maxima(self.left, wrong, len(self.starts[0]) - 1)
+        wanted = maxima(self.right, wrong, len(self.starts[1]) - 1)
+        np.maximum.at(doubt, self.left[self.accepted], wanted[self.right[self.accepted]])
+        doubtful: Bools = doubt >= min(least, np.sort(doubt)[-fewest:][0])
+        return doubtful
+
     def ranks(self, pairs: Ints, vectors: Sequence[Floats], among: Bools, last: Bools) -> Ints:
-        """The exact rank of each pair's right entity `among` some, counted from 1.
+        """The rank of each pair's right entity `among` some, counted from 1.
 
         Candidates come first, in order; then the other entities by vector, and the `last` last.
         With several masks, [masks, entities], the ranks are [masks, pairs].
+        Among over MOST_EXACT entities, a rank in the thousands is estimated from a sample.
         """
         masks = np.atleast_2d(among)
         owner, row = spans(self.starts[0][pairs[:, 0]], self.starts[0][pairs[:, 0] + 1])
@@ -91,28 +117,35 @@ class Ranking:
 
         missing = np.flatnonzero(found == len(self.left))
         for some in np.array_split(missing, len(missing) // QUERIES + 1):
-            ranks[:, some] += self._ahead_by_vector(pairs[some], vectors, masks, last)
+            for own, mask in zip(ranks, masks, strict=True):
+                own[some] += self._ahead(pairs[some], vectors, np.flatnonzero(mask), last)
         return ranks if among.ndim == 2 else ranks[0]
 
-    def _ahead_by_vector(
-        self, pairs: Ints, vectors: Sequence[Floats], masks: Bools, last: Bools
-    ) -> Ints:
-        """[mask, pair]: how many entities that are no candidates rank before the pair's."""
-        from moalign.model.compute.tensors import product, tensor  # reading links needs no torch
+    def _ahead(self, pairs: Ints, vectors: Sequence[Floats], among: Ints, last: Bools) -> Ints:
+        """By pair: how many entities that are no candidates rank before the pair's."""
+        if len(among) <= MOST_EXACT:
+            return self._counted(pairs, vectors, among, last)
+        sample = np.sort(np.random.default_rng(0).choice(among, SAMPLE, replace=False))
+        counts = self._counted(pairs, vectors, sample, last)
+        near, counts = counts < FEWEST_AHEAD, counts * len(among) // SAMPLE
+        counts[near] = self._counted(pairs[near], vectors, among, last)
+        return counts
+
+    def _counted(self, pairs: Ints, vectors: Sequence[Floats], among: Ints, last: Bools) -> Ints:
+        from moalign.model.compute.tensors import tensor  # reading links needs no torch
 
         query, row = spans(self.starts[0][pairs[:, 0]], self.starts[0][pairs[:, 0] + 1])
-        query, listed = np.r_[query, np.arange(len(pairs))], np.r_[self.right[row], pairs[:, 1]]
+        query = np.r_[query, np.arange(len(pairs))]
+        listed = find(among, np.r_[self.right[row], pairs[:, 1]])
         asking, own = (tensor(vectors[side][pairs[:, side]]) for side in Side)
         bar = (asking @ own.T).diagonal().numpy() - LAST * last[pairs[:, 1]].astype(np.float32)
-        counts = np.zeros((len(masks), len(pairs)), np.int64)
-        for start in range(0, len(last) if len(pairs) else 0, VECTORS):
-            span = slice(start, start + VECTORS)
-            scores = (asking @ tensor(vectors[1][span]).T).numpy()
-            scores -= LAST * last[span].astype(np.float32)
+        counts = np.zeros(len(pairs), np.int64)
+        for start in range(0, len(among) if len(pairs) else 0, VECTORS):
+            some = among[start : start + VECTORS]
+            scores = (asking @ tensor(vectors[1][some]).T).numpy()
+            scores -= LAST * last[some].astype(np.float32)
             ahead = scores >= bar[:, None]  # a tie counts against the pair
-            inside = (start <= listed) & (listed < span.stop)
+            inside = (start <= listed) & (listed < start + VECTORS)
             ahead[query[inside], listed[inside] - start] = False
-            counts += product(masks[:, span].astype(np.float32), ahead.T.astype(np.float32)).astype(
-                np.int64
-            )
+            counts += np.count_nonzero(ahead, axis=1)
         return counts

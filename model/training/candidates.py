@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from moalign.index.disk import release_pages
+from moalign.index.disk import on_disk, release_pages
 from moalign.index.vectors import has_gpu
 from moalign.model.blocking.blocker import SEARCHED, Blocker, Search
 from moalign.model.blocking.keys import Keys
@@ -23,7 +23,10 @@ from moalign.model.training.task import Task
 KEYED, NEAREST = 8, 10  # candidates from each source, among all entities
 LOOSE_KEYED, LOOSE_NEAREST = 12, 20  # and among those that are still unsettled
 FEW_LOOSE, DEEPER = 10_000, 3  # so few can afford that many times more, in the last round
-FEW, FEW_AGAIN = 5, 2  # in their place on large graphs; the latter from a search that is repeated
+FEW, FEW_AGAIN = (
+    5,
+    2,
+)  # in their place in a thrifty round; the latter from a search that is repeated
 EXACT_PAIRS = 30_000_000  # a search of more pairs than this is faster by compressed codes
 BLOCK = 2**14  # entities that ask at a time
 SETTLED = 0.9  # an entity with so probable a partner rarely changes it
@@ -118,7 +121,13 @@ def candidates(
     for side in Side:
         unsettled[side][labels[:, side]] = True
     if plan.thrifty:
-        found = union([pack(*kept.pairs), *_few(blocking, unsettled, loose, plan)])
+        if plan.is_first:
+            near = NearPairs(on_disk(blocking.by_vectors(everyone, everyone, FEW)))
+            parts = [near.among_all, blocking.by_keys((everyone, everyone, FEW))]
+        else:
+            parts = [*_few(blocking, unsettled, loose, plan)]
+        parts.append(pack(*kept.pairs))
+        found = union(parts)
         return Candidates(*ends_of(task.allowed(found))), near
     asking = everyone if plan.wide else unsettled
     few = sum(map(np.count_nonzero, loose)) <= FEW_LOOSE
@@ -150,15 +159,11 @@ def _few(
 ) -> Iterator[Ints]:
     """Fewer from each source, and none that an earlier round has found and dropped."""
     everyone = blocking.task.alignable
-    if plan.is_first:
-        yield blocking.by_keys((everyone, everyone, FEW))
-        yield blocking.by_vectors(everyone, everyone, FEW)
-        return
     yield blocking.by_keys((unsettled, everyone, FEW_AGAIN), (loose, loose, FEW))
     if plan.encodes:
         yield blocking.by_vectors(unsettled, everyone, FEW, ["encoder"])
-    if plan.loose:
-        yield blocking.by_vectors(loose, loose, FEW, ["encoder"] if plan.encodes else SEARCHED)
+    elif plan.loose:
+        yield blocking.by_vectors(loose, loose, FEW, ["encoder"] if plan.ranks else SEARCHED)
     if plan.ranks:  # so that a seed, too, has something to offer in its place
         yield blocking.by_keys((everyone, everyone, FEW_AGAIN))
 

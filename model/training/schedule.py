@@ -5,7 +5,6 @@ from typing import Literal
 
 SMALL = 5000  # entities a side, for which a search by vector takes under a second
 SMALL_TABLE = 800  # without relations, later searches seldom find what the first did not
-LARGE = 50_000  # entities a side, past which the rounds are thrifty
 USUAL_ROUNDS = 5  # that teach: more follow only while links still spread
 ENCODER_ROUNDS = 3  # the last ones that teach: by then, most links are found
 LAST_ROUNDS = 2  # with every seed pinned. Without relations, one is as good
@@ -21,18 +20,16 @@ class Plan:
     wide: bool  # settled entities get new candidates too
     search: Literal["everyone", "unsettled"] | None  # who searches all entities by vector
     loose: Literal["search", "deep"] | None  # the unsettled by vector, among themselves
-    thrifty: bool  # there are fewer candidates, and settled entities get next to none
     hubness: bool  # each entity's surroundings are measured afresh
     ranks: bool  # its pairs are served, so those with a pinned entity are weighed too
+    thrifty: bool = False  # there are fewer candidates, and settled entities get next to none
 
 
 def schedule(rounds: int, entities: int, has_relations: bool) -> list[Plan]:
     """For at most so many `rounds` that teach, and the larger graph's number of `entities`."""
     rounds = min(rounds, USUAL_ROUNDS)
     small = entities <= (SMALL if has_relations else SMALL_TABLE)
-    thrifty = entities > LARGE
-    thorough = has_relations and not thrifty
-    last = rounds + (LAST_ROUNDS - 1) * thorough
+    last = rounds + (LAST_ROUNDS - 1) * has_relations
     encoding = max(rounds - ENCODER_ROUNDS, 1)
 
     def plan(number: int) -> Plan:
@@ -41,14 +38,13 @@ def schedule(rounds: int, entities: int, has_relations: bool) -> list[Plan]:
         again: Literal["unsettled"] | None = "unsettled" if encodes else None
         return Plan(
             is_first=not number,
-            validates=(rounds - 1 if thorough else encoding) <= number < rounds,
+            validates=(rounds - 1 if has_relations else encoding) <= number < rounds,
             teaches=teaches,
             encodes=encodes,
             wide=wide,
             search="everyone" if small or not number else again,
             loose=("search" if teaches else "deep") if (wide or encodes) and number else None,
-            thrifty=thrifty,
-            hubness=small or number < (1 if thrifty else 2),
+            hubness=small or number < 2,
             ranks=number == last,
         )
 

@@ -41,6 +41,8 @@ GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is 
 SETTLED_CHANGE = 0.015  # the share of the links that a last round may add or drop
 CONFIRMING = 2  # held-out seeds found, for each link that one contradicts
 FEWEST_ANCHORS = 100  # with fewer, all entities of a kind have like surroundings
+LARGE = 50_000  # entities a side, past which rounds may be thrifty
+NEARLY_ALL = 0.95  # of the partners expected: deeper searches would find few more
 FAST_GROWTH = 0.04  # while a round adds this share, the encoder waits
 
 
@@ -57,6 +59,7 @@ def first_round(task: Task, guesses: Ints | None = None) -> State:
 
 def _begun(task: Task, state: State, plan: Plan) -> State:
     labels = _labels(task, state, ~state.pinned, plan)
+    plan = replace(plan, thrifty=_is_thrifty(task, state))
     return decide(task, learn(task, state, plan), labels, plan)
 
 
@@ -77,8 +80,10 @@ def self_train(task: Task, state: State) -> Outcome:
         elif not plan.validates and spare < allowed:
             spare += 1  # those rounds have done this one's work
             continue
-        if teaching[number - 1].validates:
+        if state.encoder:  # the round before may have kept all its pairs, to validate
             state = replace(state, decided=state.decided.promising())
+        if _is_thrifty(task, state) and (plan.encodes or state.encoder):
+            plan = replace(plan, validates=True)
         earlier, state = state.decided.linked, _round(task, state, is_held, plan)
         before = len(earlier)
         if plan.validates and _has_settled(earlier, state.decided.linked):
@@ -94,7 +99,8 @@ def self_train(task: Task, state: State) -> Outcome:
     state = replace(state, pinned=np.ones_like(is_held), decided=state.decided.promising())
     for number, plan in enumerate(pinning, len(teaching)):
         task.progress("Matching", number, len(plans))
-        state = _round(task, state, is_held, plan)
+        if plan.ranks or not _is_thrifty(task, state):
+            state = _round(task, state, is_held, plan)
     task.progress("Matching", len(plans), len(plans))
 
     matcher = _matcher(state)
@@ -183,7 +189,17 @@ def _has_settled(earlier: Ints, links: Ints) -> bool:
     return len(np.setxor1d(earlier, links)) <= SETTLED_CHANGE * len(links)
 
 
+def _is_thrifty(task: Task, state: State) -> bool:
+    """On a large graph, the first round is; and so is any after nearly all partners are found."""
+    if task.settings.thrifty != "auto":
+        return task.settings.thrifty
+    is_done = state.is_adapted and state.decided.links >= NEARLY_ALL * state.overlap.mean
+    return max(task.sizes) > LARGE and (is_done or not state.scorer)
+
+
 def _round(task: Task, state: State, is_held: Bools, plan: Plan) -> State:
+    if _is_thrifty(task, state):
+        plan = replace(plan, thrifty=True, hubness=False)
     state = learn(task, state, plan)
     if plan.encodes:
         state = _with_encoder(task, state, task.seeds[~is_held])
