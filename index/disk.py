@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from moalign.index.errors import MoAlignError
 
-LEAST_BYTES = 2**23  # anything smaller stays in memory
+LEAST_BYTES = 2**22  # anything smaller stays in memory
 
 T = TypeVar("T")
 

@@ -75,7 +75,7 @@ class Settings(BaseModel):
     duplicates: Literal["auto", "none", "left", "right", "all"] = "auto"
     many_to_one: bool = False
     exact_search: bool = False
-    thrifty: bool | Literal["auto"] = "auto"
+    thrifty: bool = True
     parts: int = Field(0, ge=0, le=256)
 
     @model_validator(mode="after")

@@ -6,11 +6,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from moalign.index.disk import on_disk, release_pages
+from moalign.index.disk import on_disk
 from moalign.index.vectors import Effort
 from moalign.model.blocking.keys import Keys
 from moalign.model.blocking.vectors import VectorSearch
 from moalign.model.compute.arrays import Bools, Floats, Ints
+from moalign.model.compute.devices import release_memory
 from moalign.model.compute.sparse import Sparse
 
 SEARCHED = ("encoder", "fitted_picture", "fitted_meaning")
@@ -43,8 +44,10 @@ class Blocker:
 
     def indexed(self, among: Bools, effort: Effort | None) -> Self:
         """With indexes to keep, for searches that come a few at a time."""
-        indexes = {k: VectorSearch.of(v, among, effort=effort) for k, v in self.vectors.items()}
-        release_pages()
+        indexes = {}
+        for name, vectors in self.vectors.items():
+            release_memory()
+            indexes[name] = VectorSearch.of(vectors, among, effort=effort)
         return replace(self, indexes=indexes)
 
     def on(self, device: str) -> Self:

@@ -12,6 +12,8 @@ from moalign.model.compute.arrays import Ints
 from moalign.model.graph.names import by_name_rank, local_name, name_part, name_rank, words
 
 Kind = Literal["label", "text", "number", "date"]
+MANY_IDS = 20_000  # so many are found without a dictionary, which takes 150 bytes an entity
+
 FieldKind = Literal[
     "person",
     "given_name",
@@ -84,6 +86,9 @@ class Graph:
 
     def numbers(self, ids: Iterable[str]) -> Ints:
         """The entities with these ids; -1 for an unknown one."""
+        if isinstance(ids, pl.Series) and len(ids) > MANY_IDS:
+            places = pl.int_range(len(self), eager=True)
+            return ids.replace_strict(self.entities["id"], places, default=-1).to_numpy()
         return np.array([self._numbers.get(id, -1) for id in ids], np.int64)
 
     def attribute_named(self, name: str) -> str | None:

@@ -67,7 +67,7 @@ class Version:
         """By node: the id of its cluster in another version; 0 if that lacks it."""
         found = []
         for side in self.nodes.sides:
-            numbers = earlier.graphs[side].numbers(self.graphs[side].ids)
+            numbers = earlier.graphs[side].numbers(self.graphs[side].entities["id"])
             is_comparable = side in earlier.nodes.sides
             found.append(earlier.clusters.ids[side][numbers] * (numbers >= 0) * is_comparable)
         return np.concatenate(found)

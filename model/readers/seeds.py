@@ -71,7 +71,7 @@ def read_seeds(
     for column in () if is_pooled else found:
         twice = column.filter(column.is_duplicated()).unique().sort()
         reading.report(path, f"conflicts: {column.name} ids with several partners, all kept", twice)
-    pairs = np.stack([graphs[0].numbers(found["left"]), graphs[1].numbers(found["right"])], 1)
+    pairs = np.stack([graphs[side].numbers(found[str(side)]) for side in Side], 1)
     pairs = np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1) if is_pooled else pairs
     return Seeds(np.unique(pairs, axis=0), tuple(reading.notes), reading.hashes)
 

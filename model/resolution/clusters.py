@@ -32,7 +32,7 @@ class Clusters:
     @classmethod
     def of(cls, groups: Groups, graphs: Sequence[Graph], before: Ints | None = None) -> Self:
         """`before` is by node: the id of the cluster that it was in, or 0."""
-        keys = ((side, id) for side in groups.nodes.sides for id in graphs[side].ids)
+        keys = ((side, id) for side in groups.nodes.sides for id in graphs[side].entities["id"])
         ids = named(groups.label, keys, np.zeros_like(groups.label) if before is None else before)
         spans = [groups.nodes.span(side) for side in Side]
         return cls(tuple(ids[s] for s in spans), tuple(groups.probability[s] for s in spans))

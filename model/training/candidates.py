@@ -12,6 +12,7 @@ from moalign.model.blocking.blocker import SEARCHED, Blocker, Search
 from moalign.model.blocking.keys import Keys
 from moalign.model.blocking.vectors import VectorSearch
 from moalign.model.compute.arrays import Bools, Floats, Ints, maxima, pack, union
+from moalign.model.compute.devices import release_memory
 from moalign.model.compute.sparse import Sparse
 from moalign.model.compute.workers import Threads, blocks
 from moalign.model.graph.sides import Side, both, each_graph, oriented
@@ -54,6 +55,7 @@ class BothWays:
 
     @classmethod
     def of(cls, task: Task, context: Context) -> "BothWays":
+        release_memory()
         keys = both(lambda side: context.comparer.keys(side, context.views[side]))
         return cls(task, keys, each_graph(task.graphs, lambda s: Blocker.of(keys[s.other]))[::-1])
 
@@ -65,6 +67,7 @@ class BothWays:
             own = replace(keys, partners=keys.partners.take(slice(0, 0)))  # they travel once
             parts = ((some, own.take(some)) for some in self._blocks(asking[side]))
             found += workers.map(_by_keys, shared, parts)
+            release_pages()
         return union(found)
 
     def by_vectors(
@@ -81,10 +84,12 @@ class BothWays:
                 mine, theirs = (self.keys[s].vectors[name] for s in (side, side.other))
                 few = int(asking[side].sum()) * int(among[side.other].sum()) <= EXACT_PAIRS
                 effort = task.effort or ("exact" if few else "bounded")
+                release_memory()
                 index = VectorSearch.of(theirs, among[side.other], task.device, effort)
                 parts = ((some, mine[some]) for some in self._blocks(asking[side]))
                 found += workers.map(_by_vectors, (side, index, k), parts)
-                release_pages()
+                del index, parts
+        release_pages()
         return union(found)
 
     def _blocks(self, asking: Bools) -> Iterator[Ints]:
@@ -163,7 +168,7 @@ def _few(
     if plan.encodes:
         yield blocking.by_vectors(unsettled, everyone, FEW, ["encoder"])
     elif plan.loose:
-        yield blocking.by_vectors(loose, loose, FEW, ["encoder"] if plan.ranks else SEARCHED)
+        yield blocking.by_vectors(loose, loose, FEW)
     if plan.ranks:  # so that a seed, too, has something to offer in its place
         yield blocking.by_keys((everyone, everyone, FEW_AGAIN))
 

@@ -46,7 +46,10 @@ def train_encoder(
         links = np.random.default_rng(settings.seed).permutation(links)[:most]
 
     def linked(side: Side) -> Inputs:
-        profiles, codes = task.profiles[side].take(links[:, side]), own[side][links[:, side]]
+        profiles = _encoders_part(task.profiles[side]).take(links[:, side])
+        release_pages()  # the links lie all over each array
+        codes = own[side][links[:, side]]
+        release_pages()
         return Inputs(side, profiles, grounding, settings, device, codes)
 
     inputs = both(linked)
@@ -68,6 +71,11 @@ def train_encoder(
     return encoder, [encoded[0], encoded[-1]]
 
 
+def _encoders_part(profiles: Profiles) -> Profiles:
+    bags = {name: bag for name, bag in profiles.bags.items() if name == "label_grams"}
+    return replace(profiles, bags=bags, vectors={})
+
+
 def _rivals(task: Task, links: Ints, near: Decided) -> Ints:
     """By link: the one whose right entity is its left entity's best other candidate, or itself."""
     rivals, ends = np.arange(len(links)), []
@@ -83,7 +91,7 @@ def _rivals(task: Task, links: Ints, near: Decided) -> Ints:
 
 
 def _encoded(task: Task, encoder: Encoder, side: Side, own: Floats) -> Floats:
-    count, profiles = task.sizes[side], task.profiles[side]
+    count, profiles = task.sizes[side], _encoders_part(task.profiles[side])
     spans, vectors = blocks(count, BLOCK, task.workers), Pile()
     parts = ((profiles.take(span), own[span] if task.settings.anchors else None) for span in spans)
     found = task.workers.map(_encode, (encoder, side, task.workers.name_of(task.device)), parts)

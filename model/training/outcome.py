@@ -7,6 +7,7 @@ import numpy as np
 
 from moalign.model.comparison.comparer import Comparer
 from moalign.model.compute.arrays import Floats, Ints, find, pack, unpack
+from moalign.model.compute.devices import release_memory
 from moalign.model.encoder.encoder import Encoder
 from moalign.model.evaluation.metrics import rank_scores
 from moalign.model.findings import Validation
@@ -57,6 +58,7 @@ def ranking_of(task: Task, pinned: Ints, decided: Decided, encoded: Sequence[Flo
     pairs, probability = decided.pairs, decided.probability
     accepted = accept(*pairs, probability, task.duplicates)
     sure = np.flatnonzero(probability == 1)
+    release_memory()
     accepted[sure[find(pack(*decided[sure].pairs), pack(pinned[:, 0], pinned[:, 1]))]] = True
     return Ranking.of(pairs, probability, decided.log_odds, accepted, encoded)
 

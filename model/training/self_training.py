@@ -74,7 +74,11 @@ def self_train(task: Task, state: State) -> Outcome:
     before = 0
     for number, plan in enumerate(teaching[1:], 1):
         task.progress("Matching", number, len(plans))
-        if plan.encodes and task.has_relations:  # it should learn from most of the links
+        if _is_thrifty(task, state):
+            if not (plan.encodes or state.encoder):
+                continue  # the encoder has enough links to learn from
+            plan = replace(plan, validates=True)
+        elif plan.encodes and task.has_relations:  # it should learn from most of the links
             quick = replace(teaching[-1], validates=False)
             state, spare = _repeated(task, state, is_held, quick, before, FAST_GROWTH, spare)
         elif not plan.validates and spare < allowed:
@@ -82,8 +86,6 @@ def self_train(task: Task, state: State) -> Outcome:
             continue
         if state.encoder:  # the round before may have kept all its pairs, to validate
             state = replace(state, decided=state.decided.promising())
-        if _is_thrifty(task, state) and (plan.encodes or state.encoder):
-            plan = replace(plan, validates=True)
         earlier, state = state.decided.linked, _round(task, state, is_held, plan)
         before = len(earlier)
         if plan.validates and _has_settled(earlier, state.decided.linked):
@@ -191,10 +193,8 @@ def _has_settled(earlier: Ints, links: Ints) -> bool:
 
 def _is_thrifty(task: Task, state: State) -> bool:
     """On a large graph, the first round is; and so is any after nearly all partners are found."""
-    if task.settings.thrifty != "auto":
-        return task.settings.thrifty
     is_done = state.is_adapted and state.decided.links >= NEARLY_ALL * state.overlap.mean
-    return max(task.sizes) > LARGE and (is_done or not state.scorer)
+    return task.settings.thrifty and max(task.sizes) > LARGE and (is_done or not state.scorer)
 
 
 def _round(task: Task, state: State, is_held: Bools, plan: Plan) -> State:
@@ -232,6 +232,7 @@ def _with_surroundings(task: Task, state: State) -> State:
     assert state.context
     if len(links := state.context.comparer.beliefs.confident()) < FEWEST_ANCHORS:
         return state
+    release_memory()
     vectors = sketched(task, links)
     views = [state.context.views[side].with_encoder(vectors[side]) for side in Side]
     return replace(state, context=replace(state.context, views=views))

@@ -133,6 +133,7 @@ def task_of(
 
 def learned_from(task: Task, outcome: Outcome, version: Version) -> Learned:
     """All that new entities need, beside the `version`'s links."""
+    release_memory()
     _release_anchors(task, outcome, version)
     sides = [Side.RIGHT] if task.is_pooled else Side  # in a pool, only that one is searched
     blockers = [_blocker(outcome, s).indexed(task.alignable[s], task.effort) for s in sides]

@@ -3,7 +3,6 @@
 import re
 from enum import IntEnum
 from functools import lru_cache
-from itertools import groupby
 
 from moalign.model.features.spelling import romanised
 from moalign.model.readers.organisations import legal_forms
@@ -22,7 +21,6 @@ NUMERALS = {w: str(n) for row in (_ROMAN, _COUNTED, _ORDINAL) for n, w in enumer
 SPELLINGS = {"junior": "jr", "jnr": "jr", "senior": "sr", "snr": "sr", "apartment": "apt"}
 SEXES = {"m": "male", "man": "male", "f": "female", "w": "female", "woman": "female"}
 OTHER_SCRIPT = re.compile(r"[^\W\u0000-\u036f\u1e00-\u1fff\u2100-\u218f\uff00-\uff5e]")
-SOUNDS = str.maketrans("cqgbdzwf", "kkkptsvv", "aeiouyjh")  # romanisations differ in these
 
 
 class Part(IntEnum):
@@ -45,7 +43,9 @@ def tokens_of(text: str, kind: str) -> tuple[Token, ...]:
     """None at all for a value that only says that it is unknown."""
     if kind == "phone":
         text = re.sub(r"\D", "", re.split(r"(?i)x|ext", text)[0])[-PHONE_DIGITS:]
-    text = PART_NUMBER.sub(lambda found: found[0].replace("-", ""), re.sub("['\u2019]", "", text))
+    text = text.replace("'", "").replace("\u2019", "")
+    if "-" in text:
+        text = PART_NUMBER.sub(lambda found: found[0].replace("-", ""), text)
     words = romanised(text).split()[:MOST_TOKENS]
     squeezed = "".join(words)
     if not words or squeezed in NOTHING:
@@ -65,16 +65,11 @@ def tokens_of(text: str, kind: str) -> tuple[Token, ...]:
         if words[place] not in legal_forms():
             break
         tokens[place] = words[place], Part.WEAK
-    if OTHER_SCRIPT.search(text):
+    if not text.isascii() and OTHER_SCRIPT.search(text):
         tokens = [(w, Part.ROMANISED if part is Part.WORD else part) for w, part in tokens]
     if all(part is Part.WEAK for _, part in tokens):
         return tuple((word, Part.WORD) for word, _ in tokens)
     return tuple(tokens)
-
-
-def consonants(word: str) -> str:
-    """What its spellings have in common: `Yevgeny` has those of `Evgeniy`."""
-    return "".join(letter for letter, _ in groupby(word)).translate(SOUNDS)
 
 
 @lru_cache(maxsize=2**16)
@@ -84,10 +79,9 @@ def _token(word: str, follows: bool, is_person: bool) -> Token:
         return word, Part.GENERATION
     if word in NUMERALS and not is_person and (follows or len(word) > 1):
         return NUMERALS[word], Part.NUMBER
-    if number := re.fullmatch(r"0*(\d{1,5})(?:st|nd|rd|th)?", word):
-        return number[1], Part.NUMBER
     if not word.isalpha():
-        return word, Part.CODE
+        number = re.fullmatch(r"0*(\d{1,5})(?:st|nd|rd|th)?", word)
+        return (number[1], Part.NUMBER) if number else (word, Part.CODE)
     if len(word) == 1:
         return word, Part.LETTER
     if SMALL_WORD.fullmatch(word):

@@ -7,14 +7,34 @@ from typing import Self
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from moalign.model.compute.arrays import Floats, Ints, Rows, gathered, offsets, owners
+from moalign.model.compute.arrays import Floats, Ints, Rows, firsts, gathered, offsets, owners
 from moalign.model.features.fields.pairing import Field
 from moalign.model.features.fields.readings import Facts, Value, readings
-from moalign.model.features.fields.tokens import Part, Token, consonants, tokens_of
+from moalign.model.features.fields.tokens import LONGEST_TOKEN, Part, Token, tokens_of
+from moalign.model.features.spelling import MULTIPLIER
 from moalign.model.graph.graph import Graph
 from moalign.model.graph.sides import Side
 
 MOST_VALUES = 12  # of one field of one entity: each is compared with each of the other's
+SOUNDS, SILENT = bytes.maketrans(b"cqgbdzwf", b"kkkptsvv"), b"aeiouyjh"  # as romanisations differ
+
+
+def _consonants(characters: Ints, starts: Ints) -> tuple[Ints, Ints]:
+    """By word: a hash of what its spellings have in common, and the length of that.
+
+    `Yevgeny` has the consonants of `Evgeniy`.
+    """
+    word = owners(starts)
+    rows = firsts(word << 8 | characters)  # a doubled letter counts once
+    rows = rows[~np.isin(characters[rows], list(SILENT))]
+    sounds = np.frombuffer(characters[rows].tobytes().translate(SOUNDS), np.uint8)
+    first = offsets(word[rows], len(starts) - 1)
+    powers = np.cumprod(np.full(LONGEST_TOKEN, MULTIPLIER))[
+        np.arange(len(rows)) - first[word[rows]]
+    ]
+    hashes = np.zeros(len(starts) - 1, np.uint64)
+    np.add.at(hashes, word[rows], sounds * powers)
+    return hashes.view(np.int64), np.diff(first).astype(np.int8)
 
 
 def hash_of(text: str) -> int:
@@ -40,13 +60,13 @@ class Lexicon:
         characters = np.frombuffer(b"".join(spelled), np.uint8)
         starts = np.concatenate([[0], np.cumsum([*map(len, spelled)])]).astype(np.int64)
         bits = np.int64(1) << (characters.astype(np.int64) - ord("0")) % 63
-        sounds = [consonants(word) for word, _ in tokens]
+        sound, sound_length = _consonants(characters, starts)
         return cls(
             hash=np.array([hash_of(word) for word, _ in tokens], np.int64),
             part=np.array([part for _, part in tokens], np.int8),
             letters=np.bitwise_or.reduceat(bits, starts[:-1]),
-            sound=np.array([*map(hash_of, sounds)], np.int64),
-            sound_length=np.array([*map(len, sounds)], np.int8),
+            sound=sound,
+            sound_length=sound_length,
             starts=starts,
             characters=characters,
             weight=np.zeros(len(tokens), np.float32),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from benchmarks.cluster import local_nodes
 from benchmarks.tasks import Task, mark
 from moalign.model.compute.ray_cluster import Cluster, connected
 from moalign.model.errors import InputError
@@ -17,28 +18,13 @@ from moalign.model.training.trainer import train
 
 
 @pytest.fixture
-def start_nodes(monkeypatch):
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # loopback only; read on import
-    from ray.cluster_utils import Cluster as Nodes
+def start_nodes():
+    with local_nodes() as add:
 
-    # Ray's API server asks cloud metadata addresses where it runs, even with statistics off.
-    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
-    nodes = Nodes()
+        def start(count, **resources):
+            return [add(object_store_memory=200 * 2**20, **resources) for _ in range(count)].pop()
 
-    def start(count, **resources):
-        for _ in range(count):
-            nodes.add_node(
-                num_cpus=1,
-                node_ip_address="127.0.0.1",
-                object_store_memory=200 * 2**20,
-                include_dashboard=False,
-                **resources,
-            )
-        return nodes.address
-
-    yield start
-    nodes.shutdown()
+        yield start
 
 
 @dataclass
@@ -78,7 +64,7 @@ def test_a_cluster_reaches_the_local_result_though_a_worker_is_killed(
     graphs = read_graphs([sample_folder]).graphs
     files = (sample_folder / name for name in ("seeds.tsv", "test_links.tsv"))
     task = Task(graphs, *(read_seeds(path, graphs).pairs for path in files))
-    settings = Settings(picture_model="patches", width=32, steps=4, rounds=3)
+    settings = Settings(picture_model="patches", width=32, steps=4, rounds=3, parts=2)
 
     with connected(start_nodes(2), "cpu") as cluster:
         watched = Watched(cluster, str(tmp_path / "killed"))
@@ -86,7 +72,14 @@ def test_a_cluster_reaches_the_local_result_though_a_worker_is_killed(
     local = train(graphs, task.seeds, settings, device="cpu")
 
     assert (tmp_path / "killed").exists()
-    assert {work for work, _ in watched.done} >= {"_texts", "_pictures", "_encode", "_score"}
+    assert {work for work, _ in watched.done} >= {
+        "_texts",
+        "_pictures",
+        "_by_keys",
+        "_by_vectors",
+        "_encode",
+        "_score",
+    }
     assert len({node for _, node in watched.done}) == 2
     assert spread.version.pictures[0].equals(local.version.pictures[0])
     assert mark(spread, task).links.f1 == pytest.approx(mark(local, task).links.f1, abs=0.003)

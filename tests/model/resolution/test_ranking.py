@@ -41,3 +41,25 @@ def test_ranks_by_vector_count_across_blocks_and_a_twin_ranks_ahead():
     ranks = ranking.ranks(asked, vectors, everyone, ~everyone)
 
     assert ranks.tolist() == [4990 + 1, 2 + 1]  # the twin, and the candidate
+
+
+def test_in_a_large_graph_near_ranks_are_exact_and_far_ones_close():
+    right = np.linspace(1, 0, 300_000, dtype=np.float32)[:, None]
+    pairs, one, vectors = (np.array([0]), np.array([0])), np.ones(1), (np.ones((1, 1)), right)
+    ranking, everyone = Ranking.of(pairs, one, one, one > 0, vectors), np.ones(len(right), bool)
+    wanted = np.array([3, 200, 20_000, 250_000])
+
+    ranks = ranking.ranks(np.c_[0 * wanted, wanted - 1], vectors, everyone, ~everyone)
+
+    assert ranks[:2].tolist() == [3, 200]
+    assert ranks[2:] == pytest.approx(wanted[2:], rel=0.1)
+
+
+def test_in_doubt_are_unsure_pairs_and_the_sure_links_that_they_contest():
+    pairs = np.array([0, 1, 2, 3]), np.array([0, 0, 1, 2])
+    probability = np.array([0.999, 0.2, 0.9999, 0.998])
+    ranking = Ranking.of(pairs, probability, probability, probability > 0.5, [np.ones((4, 1))] * 2)
+
+    assert ranking.in_doubt(0.01, 1).tolist() == [True, True, False, False]
+    assert ranking.in_doubt(0.01, 3).tolist() == [True, True, False, True]
+    assert ranking.in_doubt(0.01, 9).all()
