@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +14,7 @@ import polars as pl
 
 from moalign.index.bundle import checkpoint_path, journal_path
 from moalign.index.journal import Change, Journal, OvertakenError
-from moalign.model.compute.arrays import Bools, Floats
+from moalign.model.compute.arrays import Floats, Ints
 from moalign.model.errors import InputError
 from moalign.model.features.pretrained.decoding import UnreadableError, decode, thumbnail
 from moalign.model.graph.beliefs import LIKELY
@@ -73,8 +74,6 @@ REPLAY_BATCH = 2048  # changes for each copy of the overlay
 CHECKPOINT_CHANGES = 100  # so many are replayed in a fraction of a second
 ATTEMPTS = 50  # of a write, while others get in between its check and its commit
 SUGGESTIONS = 5  # that fit in a message
-LEAST_DOUBT = 0.005  # a pair that is less likely to be wrong is not worth a verdict
-FEWEST_DOUBTFUL = 20_000  # left entities that are offered for review in any case
 MOST_NAMESAKES = 50  # no reply lists more candidates
 
 
@@ -100,7 +99,9 @@ class Aligner:
 
     def warm(self) -> None:
         """Load the models and run each path once, so that the first caller does not wait."""
-        self.model.warm()
+        with ThreadPoolExecutor(1) as pool:  # Polars does this without the interpreter
+            pool.submit(lambda: self._finder)
+            self.model.warm()
         for side in self.version.nodes.sides:
             for id in self._live.trained.ids[side][:1]:
                 with suppress(InputError):  # it may have been removed
@@ -399,9 +400,15 @@ class Aligner:
         found = clusters.links(live) if is_clustered and not top else tables.links(live, top)
         return found.filter(pl.col("probability") >= (min_probability or 0))
 
-    def doubtful_links(self, top: int) -> pl.DataFrame:
-        """As `links`. A large graph leaves out the left entities that training was sure of."""
-        return tables.links(self._live, top, self._doubtful)
+    def doubtful_links(self, top: int, count: int) -> tuple[pl.DataFrame, Floats]:
+        """As `links`, of the left entities that have changed and the `count` most in doubt.
+
+        Also gives the doubts of those that are left out.
+        """
+        live, (order, doubts) = self._live, self._by_doubt
+        among, count = np.zeros(len(order), bool), count + len(live.touched)
+        among[order[:count]] = True
+        return tables.links(live, top, among), doubts[count:]
 
     @cached_property
     def sample(self) -> pl.DataFrame:
@@ -478,8 +485,11 @@ class Aligner:
         return written
 
     @cached_property
-    def _doubtful(self) -> Bools:
-        return self.version.ranking.in_doubt(LEAST_DOUBT, FEWEST_DOUBTFUL)
+    def _by_doubt(self) -> tuple[Ints, Floats]:
+        """The left entities, the most doubtful first; and their doubts."""
+        doubts = self.version.ranking.doubts() * self.version.alignable[Side.LEFT]
+        order = np.argsort(-doubts, kind="stable")
+        return order, doubts[order]
 
     @cached_property
     def _finder(self) -> Finder:

@@ -15,6 +15,7 @@ from moalign.model.live.results import Audit, Question, Queue, Reason
 from moalign.model.training.estimates import wilson
 
 RIVALS = 3  # of each left entity
+WEIGHED = 10_000  # left entities: far more than any batch needs
 DOUBLING = 4  # the logarithm of the 54 neighbours that double a verdict's use
 WORTHWHILE = 0.02  # the chance of being wrong, from which a pair counts as waiting
 SAMPLED = 5  # one pair in so many is a random link
@@ -25,11 +26,9 @@ CLAIM_SECONDS = 15 * 60  # after a reviewer last asked, their pairs go to others
 def queue(aligner: Aligner, limit: int, by: str | None = None) -> Queue:
     """No entity comes twice. With a reviewer's name, the pairs are kept from other reviewers."""
     revision, verdicts = aligner.revision, _verdicts(aligner)
-    doubts, best, sample = (
-        _doubted_seeds(aligner, verdicts),
-        _by_usefulness(aligner),
-        aligner.sample,
-    )
+    doubts, sample = _doubted_seeds(aligner, verdicts), aligner.sample
+    weighed, others = aligner.doubtful_links(RIVALS, WEIGHED)
+    best = _by_usefulness(aligner, weighed)
     sides = ("left", "left") if aligner.version.pool else ("left", "right")
     pairs: list[Question] = []
 
@@ -60,6 +59,7 @@ def queue(aligner: Aligner, limit: int, by: str | None = None) -> Queue:
     if not is_claimed:
         choose(set())
     remaining = len(doubts) + best.filter(pl.col("use") >= WORTHWHILE)["left_id"].n_unique()
+    remaining += int(np.count_nonzero(others >= WORTHWHILE))
     return Queue(pairs, remaining, _audit(sample, verdicts), revision)
 
 
@@ -95,8 +95,8 @@ def settled_beside(pairs: pl.DataFrame, sides: Sequence[Side]) -> pl.Series:
     return pairs.select(pl.sum_horizontal(pl.lit(0.0) * own, *settled)).to_series()
 
 
-def _by_usefulness(aligner: Aligner) -> pl.DataFrame:
-    pairs = aligner.doubtful_links(RIVALS).filter(pl.col("source").fill_null("model") == "model")
+def _by_usefulness(aligner: Aligner, pairs: pl.DataFrame) -> pl.DataFrame:
+    pairs = pairs.filter(pl.col("source").fill_null("model") == "model")
     pairs = pairs.filter(pl.col("probability") > 0)
     left, right = aligner.version.graphs
     degree = np.minimum(_degrees(left, pairs["left_id"]), _degrees(right, pairs["right_id"]))

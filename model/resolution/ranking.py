@@ -86,17 +86,13 @@ class Ranking:
         partners[ends[side]] = ends[side.other]
         return partners
 
-    def in_doubt(self, least: float, fewest: int) -> Bools:
-        """By left entity: a pair of its has that chance of being wrong, or wants its partner.
-
-        At least the `fewest` that are most in doubt are named.
-        """
+    def doubts(self) -> Floats:
+        """By left entity: the highest chance of being wrong, of its pairs and its link's rivals."""
         wrong = np.abs(self.accepted - self.probability)
         doubt = maxima(self.left, wrong, len(self.starts[0]) - 1)
         wanted = maxima(self.right, wrong, len(self.starts[1]) - 1)
         np.maximum.at(doubt, self.left[self.accepted], wanted[self.right[self.accepted]])
-        doubtful: Bools = doubt >= min(least, np.sort(doubt)[-fewest:][0])
-        return doubtful
+        return doubt
 
     def ranks(self, pairs: Ints, vectors: Sequence[Floats], among: Bools, last: Bools) -> Ints:
         """The rank of each pair's right entity `among` some, counted from 1.

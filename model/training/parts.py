@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moalign.index.disk import release_pages
+from moalign.index.disk import on_disk, release_pages
 from moalign.model.comparison.protocol import View
 from moalign.model.compute.arrays import Ints, slices
 from moalign.model.compute.workers import Workers
@@ -42,7 +42,7 @@ def parts_of(view: View, count: int, workers: Workers) -> list[Part]:
     entities = len(view.profiles)
     parts = []
     for span in slices(entities, -(-entities // count)):
-        parts.append(Part(span, workers.share(view.take(span))))
+        parts.append(Part(span, workers.share(on_disk(view.take(span)))))
         release_pages()
     return parts
 

@@ -142,3 +142,12 @@ def places():
         }
     )
     return moalign.link(table, table.drop("native_name"), settings={"text_model": "none"})._aligner
+
+
+def test_weighing_only_the_most_doubtful_gives_the_same_first_pairs(aligner, monkeypatch):
+    whole = queue(aligner, 4)
+    monkeypatch.setattr("moalign.model.live.queue.WEIGHED", 25)
+    assert ids(queue(aligner, 4).pairs) == ids(whole.pairs)
+
+    monkeypatch.setattr("moalign.model.live.queue.WEIGHED", 1)
+    assert 1 < queue(aligner, 4).remaining <= whole.remaining

@@ -60,6 +60,4 @@ def test_in_doubt_are_unsure_pairs_and_the_sure_links_that_they_contest():
     probability = np.array([0.999, 0.2, 0.9999, 0.998])
     ranking = Ranking.of(pairs, probability, probability, probability > 0.5, [np.ones((4, 1))] * 2)
 
-    assert ranking.in_doubt(0.01, 1).tolist() == [True, True, False, False]
-    assert ranking.in_doubt(0.01, 3).tolist() == [True, True, False, True]
-    assert ranking.in_doubt(0.01, 9).all()
+    assert ranking.doubts() == pytest.approx([0.2, 0.2, 0.0001, 0.002], abs=1e-6)
