@@ -1,6 +1,6 @@
 """Time `moalign train` on generated graphs of growing size, as a whole process.
 
-    python -m benchmarks.scale [ENTITIES ...] [--keep FOLDER] [options of `moalign train`]
+    python -m benchmarks.scale [ENTITIES ...] [--width 384] [--keep FOLDER] [options of `train`]
 
 The graphs have hubs, noise and 80% overlap, and text and pictures as given vectors.
 """
@@ -25,11 +25,12 @@ from moalign.model.live.model import Model
 from moalign.model.readers.seeds import read_seeds
 from moalign.model.training.candidates import LOOSE_NEAREST, NEAREST
 
+WIDTH = 32
 SAMPLE = 1000  # of the links that were no candidates: each costs a pass over the whole graph
 
 
-def write_graphs(entities: int, folder: Path) -> None:
-    write(generate(entities, vector_width=32), folder)
+def write_graphs(entities: int, folder: Path, width: int = WIDTH) -> None:
+    write(generate(entities, vector_width=width), folder)
 
 
 def accuracy(folder: Path) -> str:
@@ -64,6 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sizes", type=int, nargs="*", default=[15_000, 150_000], metavar="ENTITIES")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the graphs and bundles")
+    parser.add_argument("--width", type=int, default=WIDTH, help="of the given vectors")
     args, options = parser.parse_known_args()
     print(
         "| Entities a side | Time | Memory | Bundle | Hits@1 | F1 | Lost to search |\n"
@@ -75,7 +77,7 @@ def main() -> None:
         for entities in args.sizes:
             with TemporaryDirectory() as name:
                 folder = (args.keep or Path(name)) / str(entities)
-                apart.submit(write_graphs, entities, folder).result()
+                apart.submit(write_graphs, entities, folder, args.width).result()
                 command = [MOALIGN, "train", ".", "--seeds", "seeds.tsv", "--out", "bundle"]
                 cost = cost_of([*command, *options], folder)
                 newest = max((folder / "bundle" / "versions").iterdir())

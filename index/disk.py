@@ -62,8 +62,8 @@ def stacked(blocks: Iterable[NDArray[Any]]) -> NDArray[Any]:
 def on_disk(value: T) -> T:
     """With its large arrays and tables moved, also those inside dataclasses and dictionaries."""
     moved: Any = value
-    if isinstance(value, np.ndarray) and not _is_mapped(value):
-        moved = stacked([value])
+    if isinstance(value, np.ndarray):
+        moved = value if value.nbytes < LEAST_BYTES or _is_mapped(value) else stacked([value])
     elif isinstance(value, pl.DataFrame) and value.estimated_size() >= LEAST_BYTES:
         with _writing(), tempfile.TemporaryFile() as file:
             write_table(value, file)

@@ -97,7 +97,6 @@ class Vocabulary:
     ) -> Profiles:
         signatures, count = self.signatures[side], len(graph)
         bags = {k: rarity.weighed(columns.counts.pop(k)) for k, rarity in self.rarity.items()}
-        release_pages()
         facts = Facts(
             offsets(columns.entity, count),
             signatures.attribute_places[columns.attribute],
@@ -113,7 +112,8 @@ class Vocabulary:
             own = replace(raw, vectors=projected)
             vectors[name] = stacked(own.means(span) for span in slices(count, BLOCK))
             items |= {name: own} if len(own.entity) else {}
-            release_pages()
+            if count > BLOCK:  # a few new entities must not cost the known ones their pages
+                release_pages()
         signature = signatures(graph, columns, edges)
         return on_disk(Profiles(edges, facts, fields, bags, vectors, signature, items))
 

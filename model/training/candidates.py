@@ -7,14 +7,13 @@ from itertools import product
 import numpy as np
 
 from moalign.index.disk import on_disk, release_pages
-from moalign.index.vectors import has_gpu
 from moalign.model.blocking.blocker import SEARCHED, Blocker, Search
 from moalign.model.blocking.keys import Keys
 from moalign.model.blocking.vectors import VectorSearch
 from moalign.model.compute.arrays import Bools, Floats, Ints, maxima, pack, union
 from moalign.model.compute.devices import release_memory
 from moalign.model.compute.sparse import Sparse
-from moalign.model.compute.workers import Threads, blocks
+from moalign.model.compute.workers import Threads, Workers, blocks
 from moalign.model.graph.sides import Side, both, each_graph, oriented
 from moalign.model.training.blocks import Candidates, Context
 from moalign.model.training.decided import Decided
@@ -60,7 +59,7 @@ class BothWays:
         return cls(task, keys, each_graph(task.graphs, lambda s: Blocker.of(keys[s.other]))[::-1])
 
     def by_keys(self, *searches: tuple[Sequence[Bools], Sequence[Bools], int]) -> Ints:
-        found, workers = list[Ints](), self.task.workers
+        found, workers = list[Ints](), self._workers
         for side, (asking, among, k) in product(self.task.nodes.sides, searches):
             keys, blocker = self.keys[side], Blocker(self.blockers[side.other].postings, {})
             shared = side, blocker, keys.partners, among[side.other], k
@@ -78,7 +77,7 @@ class BothWays:
         names: Sequence[str] = SEARCHED,
     ) -> Ints:
         found, task = list[Ints](), self.task
-        workers = Threads() if has_gpu(task.device) else task.workers  # such an index cannot travel
+        workers = self._workers
         for side, name in product(task.nodes.sides, names):
             if name in self.keys[side].vectors and asking[side].any():
                 mine, theirs = (self.keys[s].vectors[name] for s in (side, side.other))
@@ -92,9 +91,14 @@ class BothWays:
         release_pages()
         return union(found)
 
+    @property
+    def _workers(self) -> Workers:
+        """An index on a GPU cannot travel, and a search on the CPU should hold no GPU."""
+        return self.task.workers if self.task.device == "cpu" else Threads()
+
     def _blocks(self, asking: Bools) -> Iterator[Ints]:
         entities = np.flatnonzero(asking)
-        return (entities[span] for span in blocks(len(entities), BLOCK, self.task.workers))
+        return (entities[span] for span in blocks(len(entities), BLOCK, self._workers))
 
 
 def _by_keys(shared: tuple[Side, Blocker, Sparse, Bools, int], part: tuple[Ints, Keys]) -> Ints:
