@@ -209,7 +209,7 @@ def others(bench: Bench, ids: Sequence[str], bodies: Sequence[Body]) -> Rows:
             lambda label: get("/reconcile", queries=json.dumps({"q": {"query": label}})),
             labels,
         ),
-        "The review page's queue": (lambda _: get("/review/queue"), range(3)),
+        "The review page's queue": (lambda _: get("/queue"), range(3)),
         "The review page's overview": (lambda _: get("/review/overview"), range(3)),
         "`GET /entities`": (lambda id: get("/entities", id=id, graph="left"), ids[:20]),
         "`POST /entities`": (

@@ -46,9 +46,7 @@ def train_encoder(
         links = np.random.default_rng(settings.seed).permutation(links)[:most]
 
     def linked(side: Side) -> Inputs:
-        profiles = _encoders_part(task.profiles[side]).take(links[:, side])
-        release_pages()  # the links lie all over each array
-        codes = own[side][links[:, side]]
+        profiles, codes = picked(task.profiles[side], links[:, side]), own[side][links[:, side]]
         release_pages()
         return Inputs(side, profiles, grounding, settings, device, codes)
 
@@ -69,6 +67,14 @@ def train_encoder(
     release_memory()
     encoded = [_encoded(task, encoder, side, own[side]) for side in task.nodes.sides]
     return encoder, [encoded[0], encoded[-1]]
+
+
+def picked(profiles: Profiles, entities: Ints) -> Profiles:
+    """What the encoder needs of some entities. They lie all over each array, so its pages go."""
+    release_pages()
+    some = _encoders_part(profiles).take(entities)
+    release_pages()
+    return some
 
 
 def _encoders_part(profiles: Profiles) -> Profiles:

@@ -30,6 +30,7 @@ from moalign.model.resolution.clusters import Clusters
 from moalign.model.scoring.general import shipped
 from moalign.model.scoring.network import Network
 from moalign.model.settings import Settings
+from moalign.model.training.encoding import picked
 from moalign.model.training.outcome import Outcome
 from moalign.model.training.sources import check_settings, trained
 from moalign.model.training.summary import summarise
@@ -133,7 +134,6 @@ def task_of(
 
 def learned_from(task: Task, outcome: Outcome, version: Version) -> Learned:
     """All that new entities need, beside the `version`'s links."""
-    release_memory()
     _release_anchors(task, outcome, version)
     sides = [Side.RIGHT] if task.is_pooled else Side  # in a pool, only that one is searched
     blockers = [_blocker(outcome, s).indexed(task.alignable[s], task.effort) for s in sides]
@@ -153,7 +153,7 @@ def _release_anchors(task: Task, outcome: Outcome, version: Version) -> None:
         was_anchor = outcome.encoder.grounding.linked[side] > 0
         entities = np.flatnonzero(was_anchor & (version.ranking.partners(side) < 0))
         if len(entities):
-            profiles = task.profiles[side].take(entities)
+            profiles = picked(task.profiles[side], entities)
             outcome.encoded[side][entities] = outcome.encoder(side, profiles, task.device)
 
 
