@@ -110,7 +110,8 @@ class Context:
         rows, found = zip(*self._map(_features, self.comparer, candidates), strict=True)
         names, matrices, ceilings = zip(*found, strict=True)
         order = np.argsort(np.concatenate(rows), kind="stable")
-        return names[0], np.concatenate(matrices)[order], np.concatenate(ceilings)[order]
+        matrix = np.asfortranarray(np.concatenate(matrices)[order])  # the scorer reads by feature
+        return names[0], matrix, np.concatenate(ceilings)[order]
 
     def score(self, candidates: Candidates, rows: Ints, scorer: Scorer, holdout: Holdout) -> Scored:
         """Score some `rows`. Features are kept only if there are labels to improve the scorer."""
