@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moalign.model.compute.arrays import Floats, Ints, spans
+from moalign.model.compute.arrays import Floats, spans
 from moalign.model.compute.sparse import Sparse
 
 
@@ -16,11 +16,6 @@ class Keys:
     partners: Sparse  # neighbour by the other graph's entity: the belief in their link
     terms: Sparse | None
     vectors: dict[str, Floats]
-
-    def take(self, entities: Ints) -> "Keys":
-        """Without their vectors."""
-        terms = None if self.terms is None else self.terms.take(entities)
-        return Keys(self.neighbours.take(entities), self.partners, terms, {})
 
     def postings(self) -> dict[str, Sparse]:
         """The entities, by the neighbours and the terms that they have."""

@@ -396,9 +396,7 @@ class Aligner:
 
     def links(self, top: int | None = None, min_probability: float | None = None) -> pl.DataFrame:
         """The accepted links, or each left entity's `top` candidates in order."""
-        live, is_clustered = self._live, any(self.version.duplicates)
-        found = clusters.links(live) if is_clustered and not top else tables.links(live, top)
-        return found.filter(pl.col("probability") >= (min_probability or 0))
+        return _links(self._live, top).filter(pl.col("probability") >= (min_probability or 0))
 
     def doubtful_links(self, top: int, count: int) -> tuple[pl.DataFrame, Floats]:
         """As `links`, of the left entities that have changed and the `count` most in doubt.
@@ -413,9 +411,7 @@ class Aligner:
     @cached_property
     def sample(self) -> pl.DataFrame:
         """The links that training found, in an order that is random, and the same for everyone."""
-        live = as_trained(self._live.trained)
-        links = clusters.links(live) if any(self.version.duplicates) else tables.links(live, None)
-        links = links.filter(source="model")
+        links = _links(as_trained(self._live.trained), None).filter(source="model")
         order = links.select(
             pl.struct("left_id", "right_id").hash(int(hashed(self.version.id), 16))
         )
@@ -542,6 +538,11 @@ class Aligner:
         where = "in neither graph" if side is None else f"not in the {side!s} graph"
         near = self._finder.near_ids(live, id, self._sides(side), SUGGESTIONS)
         return NotFoundError(f'"{id}" is {"unknown" if self.version.pool else where}.', field, near)
+
+
+def _links(live: Overlay, top: int | None) -> pl.DataFrame:
+    is_clustered = any(live.trained.version.duplicates)
+    return clusters.links(live) if is_clustered and not top else tables.links(live, top)
 
 
 def _sureness(live: Overlay, one: Key, other: Key) -> float:

@@ -1,7 +1,7 @@
 """The candidate pairs of one round: who asks the blocker, and among whom."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
@@ -23,10 +23,8 @@ from moalign.model.training.task import Task
 KEYED, NEAREST = 8, 10  # candidates from each source, among all entities
 LOOSE_KEYED, LOOSE_NEAREST = 12, 20  # and among those that are still unsettled
 FEW_LOOSE, DEEPER = 10_000, 3  # so few can afford that many times more, in the last round
-FEW, FEW_AGAIN = (
-    5,
-    2,
-)  # in their place in a thrifty round; the latter from a search that is repeated
+FEW = 5  # in their place in a thrifty round
+FEW_AGAIN = 2  # there, from a search that an earlier round has made
 EXACT_PAIRS = 30_000_000  # a search of more pairs than this is faster by compressed codes
 BLOCK = 2**14  # entities that ask at a time
 SETTLED = 0.9  # an entity with so probable a partner rarely changes it
@@ -63,8 +61,14 @@ class BothWays:
         for side, (asking, among, k) in product(self.task.nodes.sides, searches):
             keys, blocker = self.keys[side], Blocker(self.blockers[side.other].postings, {})
             shared = side, blocker, keys.partners, among[side.other], k
-            own = replace(keys, partners=keys.partners.take(slice(0, 0)))  # they travel once
-            parts = ((some, own.take(some)) for some in self._blocks(asking[side]))
+            parts = (
+                (
+                    some,
+                    keys.neighbours.take(some),
+                    None if keys.terms is None else keys.terms.take(some),
+                )
+                for some in self._blocks(asking[side])
+            )
             found += workers.map(_by_keys, shared, parts)
             release_pages()
         return union(found)
@@ -101,10 +105,12 @@ class BothWays:
         return (entities[span] for span in blocks(len(entities), BLOCK, self._workers))
 
 
-def _by_keys(shared: tuple[Side, Blocker, Sparse, Bools, int], part: tuple[Ints, Keys]) -> Ints:
-    (side, blocker, partners, among, k), (asking, keys) = shared, part
+def _by_keys(
+    shared: tuple[Side, Blocker, Sparse, Bools, int], part: tuple[Ints, Sparse, Sparse | None]
+) -> Ints:
+    (side, blocker, partners, among, k), (asking, neighbours, terms) = shared, part
     search = Search(np.arange(len(asking)), among, k)
-    found = blocker.by_keys(replace(keys, partners=partners), [search])
+    found = blocker.by_keys(Keys(neighbours, partners, terms, {}), [search])
     return union([pack(*oriented(side, asking[mine], theirs)) for mine, theirs in found])
 
 

@@ -24,8 +24,7 @@ def first_links(task: Task, open: Sequence[Bools]) -> Ints:
     beliefs = Beliefs.of(nothing, nothing, np.zeros(0), task.sizes)
     comparer = Comparer.fitted(task.lesson(beliefs))
     views = [comparer.view(side, task.profiles[side]) for side in Side]
-    context = Context(comparer, views, task)
-    blocking = BothWays.of(task, context)
+    blocking = BothWays.of(task, Context(comparer, views, task))
     found = [blocking.by_keys((open, open, KEYED)), blocking.by_vectors(open, open, NEAREST)]
     pairs = unpack(task.allowed(union(found)))
     alike = comparer.similarities(views, pairs)
