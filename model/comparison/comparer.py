@@ -9,6 +9,7 @@ import numpy as np
 
 from moalign.index.disk import on_disk
 from moalign.model.blocking.keys import Keys
+from moalign.model.comparison.bridges import Bridges
 from moalign.model.comparison.digits import Digits
 from moalign.model.comparison.embeddings import Embeddings
 from moalign.model.comparison.fields import Fields
@@ -40,6 +41,7 @@ from moalign.model.graph.sides import Side
 COMPARISONS: tuple[type[Comparison], ...] = (
     Sizes,
     Neighbours,
+    Bridges,
     Fields,
     Values,
     Names,
