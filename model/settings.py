@@ -28,6 +28,10 @@ PRESETS: Mapping[str, Mapping[str, object]] = {
 }
 
 
+CPU_BUDGET = {"width": 128}  # beside the matcher, twice as many numbers gain next to nothing
+GPU_BUDGET = {"steps": 180}
+
+
 class Settings(BaseModel):
     """docs/settings.md says what each one does."""
 
@@ -93,6 +97,15 @@ class Settings(BaseModel):
     @property
     def stated_duplicates(self) -> str:
         return "left" if self.many_to_one else self.duplicates
+
+    def on(self, device: str) -> Self:
+        """With the encoder's budget for that device, unless the user has chosen one."""
+        if not self.matcher or self.model_fields_set & {"width", "role_width"}:
+            return self
+        budget = CPU_BUDGET if device == "cpu" else GPU_BUDGET
+        return self.model_copy(
+            update={key: budget[key] for key in budget.keys() - self.model_fields_set}
+        )
 
     @classmethod
     def of(

@@ -63,6 +63,7 @@ def train(
     `general` stands in for the general scorer's shipped weights.
     """
     started, device = time.perf_counter(), choose_device(device)
+    settings = settings.on(device)
     check_settings(settings.stated_duplicates, settings.matcher, len(pool.sources) if pool else 2)
     for side in Side:
         name = "The input" if pool else f"The {side} graph"

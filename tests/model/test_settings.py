@@ -47,3 +47,14 @@ def test_the_docs_give_every_setting_with_its_value_in_each_preset():
     assert paper.keys() == PRESETS["paper"].keys()
     assert Settings.of("default", default) == Settings()
     assert Settings.of("default", paper) == Settings.of("paper")
+
+
+def test_the_device_chooses_the_encoders_budget_unless_the_user_has():
+    def budget(device, preset="default", **changes):
+        settings = Settings.of(preset, changes).on(device)
+        return settings.width, settings.steps
+
+    assert (budget("cpu"), budget("cuda:1")) == ((128, 60), (256, 180))
+    assert (budget("cpu", width=256), budget("cuda", steps=7)) == ((256, 60), (256, 7))
+    assert budget("cpu", matcher=False) == (256, 60)
+    assert Settings.of("paper").on("cuda") == Settings.of("paper")
