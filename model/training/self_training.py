@@ -38,6 +38,7 @@ LEAST_BATCH = 0.25  # likewise for tables, which have no neighbours to learn fro
 LABELLED_ABOVE = 0.5  # low, or the scorer would never see a hard pair
 SELF_DOUBT = 0.6  # at most, of a scorer that took its own links for true, and so is too sure
 GROWTH, GROWTH_NOISE = 0.005, 20  # a share of the links, and a number: less is no longer spreading
+LAST_GROWTH = 0.002  # the same share, in two rounds with every seed pinned
 SETTLED_CHANGE = 0.015  # the share of the links that a last round may add or drop
 CONFIRMING = 2  # held-out seeds found, for each link that one contradicts
 FEWEST_ANCHORS = 100  # with fewer, all entities of a kind have like surroundings
@@ -91,7 +92,7 @@ def self_train(task: Task, state: State) -> Outcome:
         if plan.validates and _has_settled(earlier, state.decided.linked):
             break
     extra = teaching[-1] if task.has_relations else replace(teaching[-1], loose="search")
-    state, _ = _repeated(task, state, is_held, extra, before, GROWTH, spare)
+    state, spare = _repeated(task, state, is_held, extra, before, GROWTH, spare)
     if state.self_taught and state.rests_on_seeds and not _is_confirmed(task, state):
         by_seeds = State.first(task, state.pinned, task.seeds[:0], self_taught=False)
         return self_train(task, _begun(task, by_seeds, plans[0]))
@@ -101,8 +102,10 @@ def self_train(task: Task, state: State) -> Outcome:
     state = replace(state, pinned=np.ones_like(is_held), decided=state.decided.promising())
     for number, plan in enumerate(pinning, len(teaching)):
         task.progress("Matching", number, len(plans))
-        if plan.ranks or not _is_thrifty(task, state):
+        if plan.ranks:
             state = _round(task, state, is_held, plan)
+        elif not _is_thrifty(task, state):
+            state = _until_settled(task, state, is_held, plan, 0 if state.self_taught else spare)
     task.progress("Matching", len(plans), len(plans))
 
     matcher = _matcher(state)
@@ -219,6 +222,19 @@ def _repeated(
         before, state = state.decided.links, replace(state, decided=state.decided.promising())
         state, spare = _round(task, state, is_held, plan), spare - 1
     return state, spare
+
+
+def _until_settled(task: Task, state: State, is_held: Bools, plan: Plan, spare: int) -> State:
+    """Rounds that teach nothing are quick, so they may go on for smaller gains."""
+    state, counts = _round(task, state, is_held, plan), list[int]()
+    for _ in range(spare):
+        earlier, state = state.decided.linked, _round(task, state, is_held, plan)
+        counts.append(len(earlier))
+        # Some links flip back and forth for ever, so growth is measured over two rounds.
+        has_stalled = len(counts) > 1 and state.decided.links <= (1 + LAST_GROWTH) * counts[-2]
+        if has_stalled or _has_settled(earlier, state.decided.linked):
+            break
+    return state
 
 
 def _tempered(task: Task, state: State) -> State:

@@ -99,3 +99,17 @@ def test_names_are_compared_across_scripts(known):
     alike = features_of(comparer, profiles, pairs)
 
     assert alike["label_grams"] == pytest.approx([1, 1, 0], abs=1e-6)
+
+
+def test_neighbours_one_edge_apart_in_either_graph_are_a_bridge(known):
+    places = [("Lyon", "in", "France"), ("Graz", "in", "Austria")]
+    towns = [("a", "born", "Lyon"), ("b", "born", "Graz"), *places]
+    lands = [("a", "from", "France"), ("b", "from", "Austria")]
+    for tables in (edges(towns), edges(lands)), (edges(lands), edges(towns)):
+        graphs, profiles, comparer = known(tables, ["France", "Austria"])
+        pairs = graphs[0].numbers(["a", "a", "b", "b"]), graphs[1].numbers(["a", "b", "a", "b"])
+
+        found = features_of(comparer, profiles, pairs)
+
+        assert not found["shared"].any()
+        assert (found["bridged"] > 0).tolist() == [True, False, False, True]
