@@ -224,7 +224,7 @@ def test_encode_puts_its_match_first_and_can_leave_the_vectors_out(client):
         client.post("/encode", json={"text": "gadget", "embeddings": wanted}).json()
         for wanted in (True, False)
     )
-    assert (next(iter(whole)), len(whole["entity_embedding"])) == ("match", 256)
+    assert (next(iter(whole)), len(whole["entity_embedding"])) == ("match", 128)
     assert short == whole | {"entity_embedding": None, "context_embedding": None}
 
 
