@@ -87,10 +87,10 @@ def settled_beside(pairs: pl.DataFrame, sides: Sequence[Side]) -> pl.Series:
     for end in (f"{side}_id" for side in sides):
         linked = pl.col("accepted").sum().over(end) - pl.col("accepted").cast(pl.UInt32)
         free = own * ~pl.col("accepted")
-        best, second = (
-            free.top_k(2).sort(descending=True).get(n, null_on_oob=True).over(end) for n in (0, 1)
+        is_best = pl.int_range(pl.len()).over(end) == free.arg_max().over(end)
+        rival = (
+            pl.when(is_best).then((free * ~is_best).max().over(end)).otherwise(free.max().over(end))
         )
-        rival = pl.when(free == best).then(second).otherwise(best).fill_null(0)
         settled.append(own * linked + (2 * rival - (1 - own)).clip(lower_bound=0) * (linked == 0))
     return pairs.select(pl.sum_horizontal(pl.lit(0.0) * own, *settled)).to_series()
 
