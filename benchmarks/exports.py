@@ -30,7 +30,9 @@ PAUSE = 0.02  # seconds between looks at the memory
 def measured(arguments: list[str]) -> str:
     with TemporaryDirectory() as folder:
         started, peak = time.perf_counter(), {"RssAnon": 0, "VmHWM": 0}
-        process = subprocess.Popen([MOALIGN, *arguments], cwd=folder, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(
+            [MOALIGN, *arguments], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         while process.poll() is None:
             with suppress(OSError):
                 status = Path(f"/proc/{process.pid}/status").read_text()
