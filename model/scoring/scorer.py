@@ -15,7 +15,7 @@ from moalign.model.scoring.general import General
 from moalign.model.scoring.network import Network
 
 BLOCK = 8192  # pairs at a time
-PATH_STEPS = 24  # of integrated gradients: the parts then add up to within 0.1
+PATH_STEPS = 48  # of integrated gradients: the parts then add up to within 0.1
 
 
 def capped(log_odds: Floats, ceiling: Floats) -> Floats:
