@@ -19,6 +19,7 @@ from moalign.model.graph.sides import Side
 FAINTEST = 0.002  # a bridge between hubs joins too many pairs to say anything
 SCALE = 4  # brings the logarithm to the size of the other features
 MOST_NEIGHBOURS = 256  # an entity with more shares some outright, and would be dear to walk
+FEWEST_SEEDS = 80  # a scorer that learns from its own links would let bridges confirm wrong ones
 BRIDGED = Feature("bridged", Sign.FOR)
 
 
@@ -31,7 +32,8 @@ class Bridges(Comparison):
     @classmethod
     def fitted(cls, lesson: Lesson) -> Self:
         edges = [side.edges for side in lesson.profiles]
-        if lesson.beliefs.reflexive or not all(len(side.neighbour) for side in edges):
+        has_edges = all(len(side.neighbour) for side in edges)
+        if lesson.beliefs.reflexive or not has_edges or len(lesson.seeds) < FEWEST_SEEDS:
             return cls(None)
         links, shares = lesson.beliefs.partners, [1 / _degrees(side) for side in edges]
         damping = np.sqrt(shares[0][links.rows] * shares[1][links.columns])

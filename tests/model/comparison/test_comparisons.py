@@ -12,9 +12,9 @@ from moalign.model.readers.build import Tables, build_graph
 
 @pytest.fixture
 def known(fitted):
-    def of(tables, linked):
+    def of(tables, linked, **options):
         graphs = [build_graph(tables[side], side) for side in Side]
-        return graphs, *fitted(graphs, linked)
+        return graphs, *fitted(graphs, linked, **options)
 
     return of
 
@@ -102,14 +102,17 @@ def test_names_are_compared_across_scripts(known):
 
 
 def test_neighbours_one_edge_apart_in_either_graph_are_a_bridge(known):
-    places = [("Lyon", "in", "France"), ("Graz", "in", "Austria")]
+    others = [(f"isle {n}", "in", "Greece") for n in range(80)]
+    linked = ["France", "Austria", *(isle for isle, *_ in others)]
+    places = [("Lyon", "in", "France"), ("Graz", "in", "Austria"), *others]
     towns = [("a", "born", "Lyon"), ("b", "born", "Graz"), *places]
-    lands = [("a", "from", "France"), ("b", "from", "Austria")]
+    lands = [("a", "from", "France"), ("b", "from", "Austria"), *others]
     for tables in (edges(towns), edges(lands)), (edges(lands), edges(towns)):
-        graphs, profiles, comparer = known(tables, ["France", "Austria"])
+        graphs, profiles, comparer = known(tables, linked, are_seeds=True)
         pairs = graphs[0].numbers(["a", "a", "b", "b"]), graphs[1].numbers(["a", "b", "a", "b"])
 
         found = features_of(comparer, profiles, pairs)
 
         assert not found["shared"].any()
         assert (found["bridged"] > 0).tolist() == [True, False, False, True]
+        assert "bridged" not in features_of(known(tables, linked)[2], profiles, pairs)
