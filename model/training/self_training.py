@@ -99,13 +99,15 @@ def self_train(task: Task, state: State) -> Outcome:
     if state.self_taught and state.is_adapted:
         state = _tempered(task, state)
     validation = _validation(task, state, is_held)
+    if is_held.sum() < ENOUGH_HELD:  # so weak a scorer would let wrong links confirm each other
+        spare = 0
     state = replace(state, pinned=np.ones_like(is_held), decided=state.decided.promising())
     for number, plan in enumerate(pinning, len(teaching)):
         task.progress("Matching", number, len(plans))
         if plan.ranks:
             state = _round(task, state, is_held, plan)
         elif not _is_thrifty(task, state):
-            state = _until_settled(task, state, is_held, plan, 0 if state.self_taught else spare)
+            state = _until_settled(task, state, is_held, plan, spare)
     task.progress("Matching", len(plans), len(plans))
 
     matcher = _matcher(state)
