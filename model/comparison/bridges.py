@@ -1,4 +1,4 @@
-"""Neighbours that are not the same, but lie one edge apart: one graph names the town, one the land."""
+"""Neighbours that lie one edge apart, as when one graph names the town and the other the land."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
